@@ -1,0 +1,1 @@
+"""The built-in agents, and the libraries that several of them share."""

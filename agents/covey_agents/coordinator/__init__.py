@@ -1,0 +1,1 @@
+"""Accepts goals and drives each one to its end."""

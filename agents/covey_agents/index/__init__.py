@@ -1,0 +1,1 @@
+"""What Covey knows about code: chunks, ranking and the graph."""

@@ -1,0 +1,1 @@
+"""Talks to the model: the ReAct loop, and the answer from several steps."""

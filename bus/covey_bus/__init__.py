@@ -1,0 +1,1 @@
+"""Everything that touches NATS: the log, KV, the registry, blobs, Agent and Client."""

@@ -1,0 +1,1 @@
+"""The private stack that runs on one machine."""
