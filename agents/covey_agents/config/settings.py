@@ -1,0 +1,46 @@
+"""Every setting, as the user's `config.toml` spells it."""
+
+from pathlib import Path
+
+from msgspec import field
+
+from covey_agents.config.knowledge import KnowledgeSettings
+from covey_agents.config.models import ModelSettings
+from covey_agents.config.sandbox import SandboxSettings
+from covey_agents.config.section import Section
+from covey_agents.config.workspace import WorkspaceSettings
+from covey_protocol.budget import Budget
+from covey_protocol.policy import Mode, Rule
+
+
+class BusSettings(Section, frozen=True):
+    url: str | None = None
+    """Join this bus instead of starting a local one."""
+    credentials: str | None = None
+    idle_seconds: float = 900
+    """How long the local stack stays up with nothing to do."""
+
+
+class PolicySettings(Section, frozen=True):
+    mode: Mode = "auto"
+    rules: list[Rule] = []
+
+
+class Settings(Section, frozen=True):
+    state: str
+    """The folder of all state. Set from `COVEY_HOME`, never from a file."""
+    check: str | None = None
+    """The command that judges a change."""
+    setup: str | None = None
+    """The command that installs the project's dependencies."""
+    model: ModelSettings = field(default_factory=ModelSettings)
+    budget: Budget = field(default_factory=Budget)
+    policy: PolicySettings = field(default_factory=PolicySettings)
+    workspace: WorkspaceSettings = field(default_factory=WorkspaceSettings)
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    knowledge: KnowledgeSettings = field(default_factory=KnowledgeSettings)
+    bus: BusSettings = field(default_factory=BusSettings)
+
+    @property
+    def home(self) -> Path:
+        return Path(self.state)

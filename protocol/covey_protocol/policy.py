@@ -1,0 +1,118 @@
+"""The one policy: whether a call runs, needs approval or is refused."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Effect = Literal["read", "write", "execute", "network"]
+Action = Literal["allow", "ask", "deny"]
+Mode = Literal["auto", "interactive"]
+
+PATH_ARGUMENTS = ("path", "source", "destination")
+COMMAND_SEPARATORS = re.compile(r"[;&|\n`()]+")
+
+
+class Rule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Applies to a call that matches every field given. Patterns are shell wildcards."""
+
+    action: Action
+    effect: Effect | None = None
+    capability: str | None = None
+    path: str | None = None
+    command: str | None = None
+
+
+class Policy(Struct, frozen=True, omit_defaults=True):
+    mode: Mode = "auto"
+    read_only: bool = False
+    rules: list[Rule] = []
+    patience: float = 0
+    """Seconds that an approval may wait. At 0 nobody is there to ask, so the answer is no."""
+
+
+class Request(Struct, frozen=True):
+    """A call, as the policy sees it."""
+
+    capability: str
+    args: Mapping[str, Any]
+    effect: Effect
+    staged: bool
+    """Its writes and commands stay inside the staged tree and the sandbox."""
+    delegates: bool = False
+    """It acts only through other calls, each of which is judged by itself."""
+    root: str = ""
+
+
+class Ruling(Struct, frozen=True):
+    action: Action
+    reason: str = ""
+
+
+ALLOW = Ruling("allow")
+
+
+def judge(policy: Policy, request: Request) -> Ruling:
+    ruling = _by_rules(policy, request)
+    if ruling.action == "ask" and not policy.patience:
+        return Ruling("deny", f"{ruling.reason}, and nobody is there to approve it")
+    return ruling
+
+
+def _by_rules(policy: Policy, request: Request) -> Ruling:
+    name = request.capability
+    if policy.read_only and request.effect in ("write", "execute") and not request.delegates:
+        return Ruling("deny", f"{name} can change things, and this goal is read-only")
+    matching = [rule for rule in policy.rules if _matches(rule, request)]
+    # The strictest rule wins, so a repository's rules can only tighten the user's.
+    if any(rule.action == "deny" for rule in matching):
+        return Ruling("deny", f"a policy rule forbids this use of {name}")
+    if any(rule.action == "ask" for rule in matching):
+        return Ruling("ask", f"a policy rule asks before this use of {name}")
+    return ALLOW if matching else _by_default(policy, request)
+
+
+def _by_default(policy: Policy, request: Request) -> Ruling:
+    name = request.capability
+    if request.effect == "network":
+        return Ruling("ask", f"{name} uses the network")
+    if request.effect == "read" or request.delegates:
+        return ALLOW
+    if not request.staged:
+        return Ruling("ask", f"{name} has effects outside the staged tree")
+    if policy.mode == "interactive":
+        return Ruling("ask", f"interactive mode asks before {name}")
+    return ALLOW
+
+
+def _matches(rule: Rule, request: Request) -> bool:
+    if rule.effect is not None and rule.effect != request.effect:
+        return False
+    if rule.capability is not None and not fnmatchcase(request.capability, rule.capability):
+        return False
+    # A rule that permits must cover every part of the call; one that restricts, any part.
+    covers = all if rule.action == "allow" else any
+    for pattern, parts in ((rule.path, _paths(request)), (rule.command, _commands(request))):
+        if pattern is not None and not (parts and covers(_like(p, pattern) for p in parts)):
+            return False
+    return True
+
+
+def _like(text: str, pattern: str) -> bool:
+    return fnmatchcase(text.casefold(), pattern.casefold())
+
+
+def _paths(request: Request) -> list[str]:
+    root = request.root or "/"
+    values = (request.args.get(name) for name in PATH_ARGUMENTS)
+    return [posixpath.relpath(posixpath.join(root, v), root) for v in values if isinstance(v, str)]
+
+
+def _commands(request: Request) -> list[str]:
+    command = request.args.get("command")
+    if not isinstance(command, str):
+        return []
+    return [" ".join(part.split()) for part in COMMAND_SEPARATORS.split(command) if part.strip()]

@@ -1,0 +1,44 @@
+"""Turns what people write into typed values, with errors that name the key and suggest a fix."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+import msgspec
+
+from covey_protocol.errors import CoveyError
+
+T = TypeVar("T")
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A clause to end a message with, or nothing if no choice is close."""
+    close = get_close_matches(word.casefold(), sorted(choices), n=1)
+    return f"; did you mean '{close[0]}'?" if close else ""
+
+
+def typed(value: Any, kind: type[T], code: str, source: str) -> T:
+    """`value` as a `kind`, or an error that starts with `source`."""
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise CoveyError(code, f"{source}: {_explain(str(error), kind)}") from None
+
+
+def _explain(message: str, kind: type) -> str:
+    problem, _, place = message.partition(" - at `$")
+    where = f" in {place.strip('.`')}" if place else ""
+    problem = problem.replace("`", "'").replace("Object missing required field", "missing key")
+    if unknown := re.fullmatch(r"Object contains unknown field '(.*)'", problem, re.DOTALL):
+        keys = _keys_at(msgspec.inspect.type_info(kind), re.findall(r"\.(\w+)", place))
+        return f"unknown key '{unknown[1]}'{where}{did_you_mean(unknown[1], keys)}"
+    return problem[0].lower() + problem[1:] + where
+
+
+def _keys_at(info: Any, path: list[str]) -> list[str]:
+    if isinstance(info, msgspec.inspect.StructType):
+        fields = {field.encode_name: field.type for field in info.fields}
+        return _keys_at(fields.get(path[0]), path[1:]) if path else list(fields)
+    inner = [getattr(info, name) for name in ("item_type", "value_type") if hasattr(info, name)]
+    return [key for part in getattr(info, "types", inner) for key in _keys_at(part, path)]
