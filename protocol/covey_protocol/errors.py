@@ -73,6 +73,9 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     message: str
     details: Any = None
 
+    def brief(self) -> "Failure":
+        return Failure(self.code, self.message[:2000])
+
 
 class CoveyError(Exception):
     """An error that the caller can act on. Anything else that is raised is a bug."""

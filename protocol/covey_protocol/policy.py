@@ -45,6 +45,8 @@ class Request(Struct, frozen=True):
     delegates: bool = False
     """It acts only through other calls, each of which is judged by itself."""
     root: str = ""
+    online: bool = False
+    """This call asks for the network, on top of its capability's effect."""
 
 
 class Ruling(Struct, frozen=True):
@@ -72,12 +74,15 @@ def _by_rules(policy: Policy, request: Request) -> Ruling:
         return Ruling("deny", f"a policy rule forbids this use of {name}")
     if any(rule.action == "ask" for rule in matching):
         return Ruling("ask", f"a policy rule asks before this use of {name}")
-    return ALLOW if matching else _by_default(policy, request)
+    # Allowing a command does not hand it the network as well.
+    if any(rule.effect == "network" or not request.online for rule in matching):
+        return ALLOW
+    return _by_default(policy, request)
 
 
 def _by_default(policy: Policy, request: Request) -> Ruling:
     name = request.capability
-    if request.effect == "network":
+    if request.effect == "network" or request.online:
         return Ruling("ask", f"{name} uses the network")
     if request.effect == "read" or request.delegates:
         return ALLOW
@@ -89,7 +94,7 @@ def _by_default(policy: Policy, request: Request) -> Ruling:
 
 
 def _matches(rule: Rule, request: Request) -> bool:
-    if rule.effect is not None and rule.effect != request.effect:
+    if rule.effect not in (None, request.effect, "network" if request.online else None):
         return False
     if rule.capability is not None and not fnmatchcase(request.capability, rule.capability):
         return False

@@ -1,0 +1,72 @@
+"""Who does what: a pure view of the registry."""
+
+from collections.abc import Iterable, Mapping
+
+from covey_protocol.capability import BUILT_IN_ROLES, AgentCard, Capability, Route
+from covey_protocol.errors import Code, CoveyError
+from covey_protocol.typed import did_you_mean
+
+_RESERVED = {
+    "coordinator": "merge",
+    "planner": "plan check_goal",
+    "reasoning": "reason summarize complete",
+    "search": "search locate code_graph grep recall web_search search_github_repo fetch_url",
+    "indexer": "index memorize",
+    "executor": "read_file list_files write_file edit_file create_directory move_path "
+    "delete_path run_shell rename_symbol",
+}
+# A plug-in never gets these names, even while their owner has yet to start.
+OWNERS = {name: role for role, names in _RESERVED.items() for name in names.split()}
+
+
+class Directory:
+    """Every capability that was ever registered, and the agents that are alive now."""
+
+    def __init__(self, catalog: Iterable[Capability], agents: Iterable[AgentCard]) -> None:
+        self.agents = sorted(agents, key=lambda card: (card.role, card.id))
+        self._offering: dict[tuple[str, str], list[AgentCard]] = {}
+        self._by_role: dict[str, list[AgentCard]] = {}
+        for card in self.agents:
+            if not card.draining:
+                self._by_role.setdefault(card.role, []).append(card)
+                for name in card.capabilities:
+                    self._offering.setdefault((card.role, name), []).append(card)
+        rightful = (c for c in catalog if OWNERS.get(c.name, c.route.role) == c.route.role)
+        self.known = {c.name: c for c in sorted(rightful, key=self._claim)}
+
+    def _claim(self, capability: Capability) -> tuple[bool, bool, str]:
+        role = capability.route.role
+        return role in BUILT_IN_ROLES, (role, capability.name) in self._offering, role
+
+    def capability(self, name: str) -> Capability:
+        if name not in self.known:
+            hint = did_you_mean(name, self.known)
+            raise CoveyError(Code.UNKNOWN_CAPABILITY, f"unknown capability '{name}'{hint}")
+        return self.known[name]
+
+    def available(self) -> dict[str, Capability]:
+        """What a live agent offers, or a built-in role that is only being restarted."""
+        return {
+            name: capability
+            for name, capability in sorted(self.known.items())
+            if ((role := capability.route.role), name) in self._offering
+            or (role in BUILT_IN_ROLES and role not in self._by_role)
+        }
+
+    def candidates(
+        self, role: str, name: str, agent: str | None = None, labels: Mapping[str, str] = {}
+    ) -> list[AgentCard]:
+        return [
+            card
+            for card in self._offering.get((role, name), [])
+            if agent in (None, card.id)
+            and all(k in card.labels and v in ("", card.labels[k]) for k, v in labels.items())
+        ]
+
+    def is_uniform(self, role: str, name: str) -> bool:
+        """Whether the role's shared queue will do: each of its agents offers this."""
+        return len(self._offering.get((role, name), [])) == len(self._by_role.get(role, []))
+
+    def slots(self, route: Route) -> int:
+        cards = self._by_role.get(route.role, [])
+        return sum(card.lanes[route.lane].slots for card in cards if route.lane in card.lanes)

@@ -1,0 +1,118 @@
+"""Subjects. A fact's subject is its identity: the server takes one message on it, ever.
+
+The third token names the writer, so one permission, `g.*.ROLE.>`, keeps a role from forging
+another's facts. Where several roles compete for one fact, they share a writer's name.
+"""
+
+from covey_protocol.facts import (
+    Decision,
+    End,
+    Fact,
+    Goal,
+    Halt,
+    Note,
+    Planned,
+    Question,
+    Result,
+    Task,
+    Value,
+)
+
+CLIENT, COORDINATOR = "client", "coordinator"
+CONTROL = "control"
+"""Halts and decisions, which clients and coordinators may write."""
+SHARED = "shared"
+"""Shared values, which every agent may write."""
+RESERVED_ROLES = (CLIENT, CONTROL, SHARED)
+
+PINNED = "pinned"
+"""In place of a lane: the task is handed to one agent, not taken from a queue."""
+
+ALL_FACTS = "g.>"
+ALL_GOALS = f"g.*.{CLIENT}.goal.*"
+ALL_ENDS = f"g.*.{COORDINATOR}.ev.end.*"
+STOP = "covey.stop"
+
+
+def of(goal: str, writer: str, fact: Fact) -> str:
+    match fact:
+        case Result():
+            return result(goal, writer, fact.key)
+        case Task():
+            lane = PINNED if fact.agent or fact.labels else fact.route.lane
+            return f"g.{goal}.{writer}.task.{fact.route.role}.{lane}.{fact.key}"
+        case Goal():
+            return submission(goal, fact.run)
+        case Planned():
+            return f"g.{goal}.{COORDINATOR}.ev.plan.{fact.run}:{fact.revision}"
+        case End():
+            return end(goal, fact.run)
+        case Note():
+            return note(goal, writer, fact.key)
+        case Value():
+            return value(goal, fact.name, fact.version)
+        case Question():
+            return f"g.{goal}.{writer}.ev.question.{fact.key}"
+        case Decision():
+            return decision(goal, fact.key)
+        case Halt():
+            return halt(goal, fact.run)
+
+
+def submission(goal: str, run: int) -> str:
+    return f"g.{goal}.{CLIENT}.goal.{run}"
+
+
+def result(goal: str, writer: str, key: str) -> str:
+    return f"g.{goal}.{writer}.ev.result.{key}"
+
+
+def note(goal: str, writer: str, key: str) -> str:
+    return f"g.{goal}.{writer}.note.{key}"
+
+
+def value(goal: str, name: str, version: int) -> str:
+    return f"g.{goal}.{SHARED}.value.{name}.{version}"
+
+
+def decision(goal: str, key: str) -> str:
+    return f"g.{goal}.{CONTROL}.ev.decision.{key}"
+
+
+def halt(goal: str, run: int) -> str:
+    return f"g.{goal}.{CONTROL}.ev.halt.{run}"
+
+
+def end(goal: str, run: int) -> str:
+    return f"g.{goal}.{COORDINATOR}.ev.end.{run}"
+
+
+def facts_of(goal: str) -> str:
+    return f"g.{goal}.>"
+
+
+def events_of(goal: str) -> str:
+    """The facts that can change what the coordinator does next."""
+    return f"g.{goal}.*.ev.>"
+
+
+def queue(role: str, lane: str) -> str:
+    return f"g.*.*.task.{role}.{lane}.*"
+
+
+def live(subject: str) -> str:
+    """Where the server repeats a fact as it stores it."""
+    return f"live.{subject}"
+
+
+def progress(goal: str) -> str:
+    return f"covey.progress.{goal}"
+
+
+def call(role: str, agent: str | None = None) -> str:
+    return f"covey.call.{role}.{agent or 'any'}"
+
+
+def goal_and_writer(subject: str) -> tuple[str, str]:
+    _, goal, writer, _ = subject.removeprefix("live.").split(".", 3)
+    return goal, writer
