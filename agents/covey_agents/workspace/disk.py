@@ -1,0 +1,54 @@
+"""Small file-system habits that the store, the snapshot and apply share."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from covey_protocol.errors import Code, CoveyError
+
+
+def scratch_name(path: Path) -> Path:
+    return path.with_name(f"tmp_{os.urandom(8).hex()}")
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    scratch = scratch_name(path)
+    try:
+        scratch.write_bytes(data)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Makes a file's content, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def read_regular(path: str | Path, limit: int = -1) -> bytes:
+    """Never follows a link or waits on a pipe that has just taken the file's place."""
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return file.read(limit) or b""
+
+
+@contextmanager
+def locked(path: Path, *, shared: bool = False) -> Iterator[None]:
+    """The kernel lets go of the lock when its holder dies."""
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def io_errors(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CoveyError(Code.IO_ERROR, f"cannot {doing}: {error}") from None

@@ -1,0 +1,56 @@
+"""Applies a tree's own ignore files to paths that are not in it yet, with no working tree."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from covey_agents.workspace.products import CACHES, DEPENDENCIES, folders_above
+from covey_agents.workspace.secrets import SECRET_FOLDERS, secret_name
+from covey_agents.workspace.store import EXECUTABLE, FILE, Store
+from covey_protocol.errors import Code, CoveyError
+
+
+def parse_patterns(text: bytes, source: str) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(text.decode("utf-8-sig", "surrogateescape").splitlines())
+    except ValueError as error:
+        raise CoveyError(Code.INVALID_CONFIG, f"{source}: {error}") from None
+
+
+def ignored_paths(store: Store, tree: str, paths: list[str]) -> set[str]:
+    """Those that a snapshot would take for build products. A folder's path ends in `/`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for prefix, text in _rules(store, tree, paths, ".gitignore"):
+            Path(scratch, prefix).mkdir(parents=True, exist_ok=True)
+            Path(scratch, prefix, ".gitignore").write_bytes(text)
+        for folder in (path for path in paths if path.endswith("/")):
+            Path(scratch, folder).mkdir(parents=True, exist_ok=True)
+        git = replace(store.git, work_tree=Path(scratch))
+        ignored = git.ignored([path.rstrip("/") for path in paths]) if paths else set()
+    return {path for path in paths if path.rstrip("/") in ignored or _is_generated(path)}
+
+
+def secret_paths(store: Store, tree: str, paths: list[str]) -> set[str]:
+    """Those that a snapshot would withhold by name. A folder's path ends in `/`."""
+    rules = _rules(store, tree, paths, ".coveyignore")
+    specs = [(prefix, parse_patterns(text, f"{prefix}.coveyignore")) for prefix, text in rules]
+    return {
+        path
+        for path in paths
+        if secret_name(path)
+        or any(map(SECRET_FOLDERS.match, path.split("/")[:-1]))
+        or any(path.startswith(at) and spec.match_file(path[len(at) :]) for at, spec in specs)
+    }
+
+
+def _is_generated(path: str) -> bool:
+    return any(DEPENDENCIES.match(name) or CACHES.match(name) for name in path.split("/")[:-1])
+
+
+def _rules(store: Store, tree: str, paths: Iterable[str], name: str) -> list[tuple[str, bytes]]:
+    prefixes = {""}.union(*map(folders_above, paths))
+    found = ((prefix, store.entry(tree, prefix + name)) for prefix in prefixes)
+    return [(at, store.blob(e.id)) for at, e in found if e and e.mode in (FILE, EXECUTABLE)]

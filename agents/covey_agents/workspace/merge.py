@@ -1,0 +1,56 @@
+"""Three-way merges. libgit2 does the work, on trees cut down to the paths that changed."""
+
+import pygit2
+
+from covey_agents.workspace.store import EMPTY_FOLDER, EMPTY_TREE, FOLDER, Entry, Store
+from covey_agents.workspace.wording import shown, some
+from covey_protocol.errors import Code, CoveyError
+
+
+def merge_trees(store: Store, base: str, ours: str, theirs: str) -> str:
+    if theirs in (base, ours):
+        return ours
+    if ours == base:
+        return theirs
+    paths = {change.path for side in (ours, theirs) for change in store.changes(base, side)}
+    parts = [only(store, tree, paths) for tree in (base, ours, theirs)]
+    merged = _merge_files(store, *parts)
+    files = store.write(ours, {path: new for path, _, new in store.changes(parts[1], merged)})
+    return _merge_folders(store, base, ours, theirs, files)
+
+
+def only(store: Store, tree: str, paths: set[str]) -> str:
+    """A tree of the files and links that `tree` has at `paths`."""
+    entries = {path: store.entry(tree, path) for path in paths}
+    return store.write(EMPTY_TREE, {p: e for p, e in entries.items() if e and e.mode != FOLDER})
+
+
+def conflict(paths: list[str]) -> CoveyError:
+    return CoveyError(Code.CONFLICT, f"conflicting changes to {some(paths)}", [*map(shown, paths)])
+
+
+def _merge_files(store: Store, base: str, ours: str, theirs: str) -> str:
+    if ours == base or theirs in (base, ours):
+        return theirs if ours == base else ours
+    repository = store.repository
+    try:
+        index = repository.merge_trees(base, ours, theirs)
+        if index.conflicts is None:
+            return str(index.write_tree(repository))
+    except pygit2.GitError as error:
+        raise CoveyError(Code.IO_ERROR, f"cannot merge: {error}") from None
+    raise conflict(sorted({side.path for sides in index.conflicts for side in sides if side}))
+
+
+def _merge_folders(store: Store, base: str, ours: str, theirs: str, merged: str) -> str:
+    """Git's merge knows nothing of empty folders, so their coming and going is replayed."""
+    edits: dict[str, Entry | None] = {}
+    for path, _, new in [*store.folder_changes(base, ours), *store.folder_changes(base, theirs)]:
+        found = store.entry(merged, path)
+        if new == EMPTY_FOLDER and found is None:
+            edits[path] = new
+        elif new == EMPTY_FOLDER and found and found.mode != FOLDER:
+            raise conflict([path])
+        elif new is None and found == EMPTY_FOLDER:
+            edits[path] = None
+    return store.write(merged, edits)

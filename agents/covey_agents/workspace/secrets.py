@@ -1,0 +1,68 @@
+"""What looks like a secret, by its name or its content. Pure."""
+
+import fnmatch
+import re
+
+
+def any_of(patterns: str) -> re.Pattern[str]:
+    """Matches a name against shell patterns separated by spaces, in any letter case."""
+    return re.compile("|".join(map(fnmatch.translate, patterns.split())), re.IGNORECASE)
+
+
+KEY_FILES = any_of(
+    "id_rsa* id_dsa* id_ecdsa* id_ed25519* *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk"
+)
+CREDENTIAL_FILES = any_of(
+    ".env .env.* .env-* .env_* .env~ *.env .envrc .dev.vars .netrc _netrc .pgpass .my.cnf .pypirc "
+    ".git-credentials .htpasswd .s3cfg .boto .dockercfg .vault-token .vault_pass* .terraformrc "
+    ".secrets *.secret *.secrets *.kdbx *.tfstate *.tfstate.backup terraform.tfvars *.auto.tfvars "
+    "kubeconfig *.kubeconfig .bash_history .zsh_history credentials .credentials "
+    "client_secret*.json "
+    + " ".join(
+        f"{stem}.{extension}"
+        for stem in ("credentials", ".credentials", "secret", "secrets", ".secrets")
+        for extension in ("json", "yml", "yaml", "toml", "ini", "csv", "xml", "properties")
+    )
+)
+CREDENTIAL_PATHS = re.compile(r"(?:^|/)(?:\.docker/config\.json|\.config/gh/hosts\.yml)$")
+SECRET_FOLDERS = any_of(".ssh .aws .gnupg .kube .azure .secrets .password-store")
+# Templates, public halves, and source code that is merely named after a secret.
+HARMLESS = re.compile(
+    r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)(?:$|[._-])"
+    r"|\.(?:pub|md|rst|py|go|rs|java|rb|c|h|d\.ts)$",
+    re.IGNORECASE,
+)
+TEST_FOLDER = re.compile(
+    r"(?:^|[/_.-])(?:tests?|testing|testdata|specs?|fixtures?|e2e)(?:[_.-][^/]*)?/", re.IGNORECASE
+)
+
+SNIFF_BYTES = 1 << 16
+PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File|AGE-SECRET-KEY-1")
+SERVICE_ACCOUNT = re.compile(rb'"private_key"\s*:\s*"-----BEGIN')
+# A literal token; `${NPM_TOKEN}` is only a reference to one.
+REGISTRY_TOKEN = re.compile(rb"(?:_auth|_authToken|_password|npmAuthToken)\"?\s*[=: ]\s*\"?\w")
+
+
+def secret_name(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    if KEY_FILES.match(name) or CREDENTIAL_FILES.match(name):
+        return not HARMLESS.search(name)
+    return CREDENTIAL_PATHS.search(path) is not None
+
+
+def secret_content(path: str, data: bytes) -> bool:
+    """Names can say too little: a `.pem` may be a public certificate, and a key has any name."""
+    name, head = path.rpartition("/")[2].lower(), data[:SNIFF_BYTES]
+    if name.endswith(".pem"):
+        return b"PRIVATE KEY" in data or b"-----BEGIN " not in head
+    if name in (".npmrc", ".yarnrc", ".yarnrc.yml"):
+        return REGISTRY_TOKEN.search(head) is not None
+    if name.endswith(".json"):
+        return SERVICE_ACCOUNT.search(head) is not None
+    return PRIVATE_KEY.match(head[:200].lstrip(b"\xef\xbb\xbf \t\r\n")) is not None
+
+
+def is_test_key(path: str) -> bool:
+    """Whether a withheld file, if it is committed, is one that the project's tests need."""
+    name = path.rpartition("/")[2]
+    return TEST_FOLDER.search(path) is not None and not CREDENTIAL_FILES.match(name)

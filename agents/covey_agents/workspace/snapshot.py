@@ -1,0 +1,125 @@
+"""Records a working tree, as it is on disk, in Covey's store. Never writes inside the tree."""
+
+import hashlib
+import os
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from covey_agents.config.load import user_config_file
+from covey_agents.config.settings import Settings
+from covey_agents.workspace.disk import io_errors, replace_file
+from covey_agents.workspace.git import Git
+from covey_agents.workspace.history import record_history
+from covey_agents.workspace.record import VERSION, Record, load_record
+from covey_agents.workspace.stamps import stamp
+from covey_agents.workspace.store import Store
+from covey_agents.workspace.wording import shown
+from covey_protocol.errors import Code, CoveyError
+from covey_protocol.workspace import Workspace
+
+# Where toolchains are, and how text is shown. None of them holds a credential.
+ENVIRONMENT = frozenset(
+    """PATH HOME USER LOGNAME LANG LANGUAGE TZ VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYENV_ROOT
+    PYENV_VERSION NVM_DIR NVM_BIN NODE_PATH VOLTA_HOME CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN
+    GOROOT GOPATH GOMODCACHE JAVA_HOME GEM_HOME GEM_PATH RBENV_ROOT DOTNET_ROOT LD_LIBRARY_PATH
+    LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME""".split()  # noqa: SIM905
+)
+
+
+def find_root(folder: Path) -> Path:
+    """The repository around `folder`; or `folder`, if there is none or that one ignores it."""
+    folder = Path(os.path.realpath(folder.expanduser()))
+    if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+        raise CoveyError(Code.INVALID_INPUT, f"no such folder: {shown(str(folder))}")
+    if shown(str(folder)) != str(folder):
+        raise CoveyError(Code.INVALID_INPUT, f"the path {shown(str(folder))} is not valid UTF-8")
+    for root in (folder, *folder.parents):
+        if os.access(root / ".git" / "HEAD", os.F_OK) or (root / ".git").is_file():
+            return root if root == folder or _belongs(folder, root) else folder
+    return folder
+
+
+def repo_id(root: Path) -> str:
+    return _digest(f"{machine_id()}\0{root}")
+
+
+@cache
+def machine_id() -> str:
+    """Containers made from one image share a machine id, so the host name counts too."""
+    system = Path("/etc/machine-id")
+    return _digest(os.uname().nodename + (system.read_text() if system.exists() else ""))
+
+
+def take_snapshot(store: Store, root: Path, settings: Settings) -> tuple[str, Workspace]:
+    with io_errors(f"take a snapshot of {root}"), store.in_use():
+        record = _refresh(store, root, settings)
+    embeddings = settings.knowledge.embeddings
+    return record.tree, Workspace(
+        root=str(root),
+        repo=repo_id(root),
+        machine=machine_id(),
+        env={k: v for k, v in os.environ.items() if k in ENVIRONMENT and shown(v) == v},
+        withheld=record.withheld,
+        products=record.products,
+        setup=settings.setup,
+        history=record.history,
+        embeddings=None if embeddings.lower() == "off" else embeddings,
+    )
+
+
+def _refresh(store: Store, root: Path, settings: Settings) -> Record:
+    limits = settings.workspace
+    private = [path.resolve() for path in (settings.home, store.folder, user_config_file())]
+    if root == private[0] or root.is_relative_to(private[1]):
+        raise CoveyError(Code.INVALID_INPUT, f"{root} is Covey's own state folder")
+    inputs = [*private, Path.home(), Path(os.environ.get("XDG_CONFIG_HOME", ""))]
+    key = msgspec.msgpack.encode([VERSION, limits, [os.fsencode(path) for path in inputs]])
+    path = store.folder / "snapshots" / repo_id(root)
+    record = old = load_record(path, key)
+    if not store.renew(old.tree):
+        record = old = Record(key)
+
+    layout = old.layout
+    same_layout = bool(layout.watched) and _unchanged(root, layout.watched, layout.stamps)
+    if not same_layout or not _unchanged(root, layout.files, old.stamps):
+        from covey_agents.workspace.capture import capture, survey_layout
+
+        layout = layout if same_layout else survey_layout(store, root, private, limits)
+        record = capture(store, root, old, layout, limits)
+        store.lease(record.tree, parent=old.tree)
+    record = _with_history(store, root, record, limits.history)
+    if record is not old:
+        replace_file(path, msgspec.msgpack.encode(record))
+    return record
+
+
+def _unchanged(root: Path, paths: bytes, stamps: list[int]) -> bool:
+    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return not paths or [stamp(path, folder) for path in paths.split(b"\0")] == stamps
+    finally:
+        os.close(folder)
+
+
+def _with_history(store: Store, root: Path, record: Record, count: int) -> Record:
+    git = Git.of(root)
+    head = git.head() if count and git.folder.exists() else None
+    if head == record.head and (record.history is None or store.renew(record.history)):
+        return record
+    if history := record_history(store, git, head, count) if head else None:
+        store.lease(history, parent=record.history)
+    return msgspec.structs.replace(record, head=head, history=history)
+
+
+def _belongs(folder: Path, root: Path) -> bool:
+    git, inner = Git.of(root), str(folder.relative_to(root))
+    try:
+        return not git.ignored([inner]) or bool(git.run("ls-files", "--", f":(literal){inner}"))
+    except CoveyError:  # Not a repository that git can open.
+        return False
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
