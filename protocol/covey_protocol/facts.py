@@ -49,6 +49,9 @@ class Goal(Message, tag="goal", kw_only=True):
     tree: str | None = None
     """The tree that work starts on: `base`, plus any unapplied work that this goal continues."""
     plan: Plan | None = None
+    """Absent if the planner is to make one."""
+    own_plan: bool = False
+    """The user wrote the plan, so it is run as it is: never judged by a model or replaced."""
     single_step: bool = False
     attempts: int = 1
     priority: int = 0
@@ -80,6 +83,10 @@ class Task(Message, tag="task", kw_only=True):
     timeout: float | None = None
     agent: str | None = None
     labels: dict[str, str] = {}
+    pinned: bool = False
+    """Handed to one agent, since the role's queue could give it to one that cannot run it."""
+    refused: bool = False
+    """Logged for the record only: the policy or the user said no."""
     by_model: bool = False
     cleanup: bool = False
     """Runs although the goal was halted."""

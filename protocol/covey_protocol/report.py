@@ -30,7 +30,7 @@ def report(state: GoalState, over: bool) -> Outcome:
     waiting = {keys.root_of(question.key) for question in questions}
     calls: dict[tuple[int, str], list[ToolCall]] = {}
     for key, task in state.tasks.items():
-        if task.by_model:
+        if task.by_model and not task.refused:
             place = keys.place_of(key)
             call = ToolCall(task.capability, task.args)
             calls.setdefault((place.revision, place.step), []).append(call)
@@ -101,7 +101,7 @@ def _step(
         shown.error = result.error and result.error.brief()
         shown.agent, shown.started, shown.finished = result.agent, result.started, result.at
     elif over or revision is not state.revisions[-1]:
-        shown.status = "skipped"
+        shown.status = "cancelled" if step.id in revision.running else "skipped"
     else:
         key = keys.step_key(state.goal.run, number, step.id, revision.attempts.get(step.id, 0))
         if key in state.tasks:

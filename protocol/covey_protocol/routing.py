@@ -49,8 +49,8 @@ class Directory:
         return {
             name: capability
             for name, capability in sorted(self.known.items())
-            if ((role := capability.route.role), name) in self._offering
-            or (role in BUILT_IN_ROLES and role not in self._by_role)
+            if self.is_served(name)
+            or ((role := capability.route.role) in BUILT_IN_ROLES and role not in self._by_role)
         }
 
     def candidates(
@@ -62,6 +62,13 @@ class Directory:
             if agent in (None, card.id)
             and all(k in card.labels and v in ("", card.labels[k]) for k, v in labels.items())
         ]
+
+    def is_served(self, name: str) -> bool:
+        return name in self.known and (self.known[name].route.role, name) in self._offering
+
+    def has_agent(self, role: str) -> bool:
+        """One that is draining counts: it may be finishing the very call that is asked about."""
+        return any(card.role == role for card in self.agents)
 
     def is_uniform(self, role: str, name: str) -> bool:
         """Whether the role's shared queue will do: each of its agents offers this."""

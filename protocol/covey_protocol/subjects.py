@@ -26,7 +26,7 @@ SHARED = "shared"
 RESERVED_ROLES = (CLIENT, CONTROL, SHARED)
 
 PINNED = "pinned"
-"""In place of a lane: the task is handed to one agent, not taken from a queue."""
+"""In place of a lane: no queue holds the task. It is handed to one agent, or was refused."""
 
 ALL_FACTS = "g.>"
 ALL_GOALS = f"g.*.{CLIENT}.goal.*"
@@ -39,7 +39,7 @@ def of(goal: str, writer: str, fact: Fact) -> str:
         case Result():
             return result(goal, writer, fact.key)
         case Task():
-            lane = PINNED if fact.agent or fact.labels else fact.route.lane
+            lane = PINNED if fact.pinned or fact.refused else fact.route.lane
             return f"g.{goal}.{writer}.task.{fact.route.role}.{lane}.{fact.key}"
         case Goal():
             return submission(goal, fact.run)
@@ -109,8 +109,12 @@ def progress(goal: str) -> str:
     return f"covey.progress.{goal}"
 
 
-def call(role: str, agent: str | None = None) -> str:
-    return f"covey.call.{role}.{agent or 'any'}"
+def call(role: str, capability: str) -> str:
+    return f"covey.call.{role}.any.{capability}"
+
+
+def call_on(role: str, agent: str) -> str:
+    return f"covey.call.{role}.one.{agent}"
 
 
 def goal_and_writer(subject: str) -> tuple[str, str]:

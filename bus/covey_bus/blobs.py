@@ -1,0 +1,76 @@
+"""Bytes too big for a message, named by their hash, in the NATS object store."""
+
+import asyncio
+import io
+import time
+from collections.abc import Awaitable, Callable
+from hashlib import sha256
+from typing import TypeVar
+
+import nats.errors
+import nats.js.errors
+from nats.js.object_store import ObjectStore
+
+from covey_bus.connection import Connection
+from covey_bus.layout import BLOBS
+from covey_protocol.errors import Code, CoveyError
+
+MAX_BLOB_BYTES = 1 << 30
+SLOWEST_BYTES_PER_SECOND = 1 << 20
+
+T = TypeVar("T")
+
+
+class Blobs:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        jetstream = connection.nats.jetstream()
+        self._store = ObjectStore(BLOBS, f"OBJ_{BLOBS}", jetstream)
+
+    async def put(self, data: bytes) -> str:
+        if len(data) > MAX_BLOB_BYTES:
+            raise CoveyError(
+                Code.TOO_LARGE, f"{len(data)} bytes is over the limit of {MAX_BLOB_BYTES} a blob"
+            )
+        digest = sha256(data).hexdigest()
+
+        async def upload() -> None:
+            if await self._size(digest) is None:
+                await self._store.put(digest, data)
+
+        await self._persistently(upload)
+        return digest
+
+    async def get(self, digest: str) -> bytes:
+        async def download() -> bytes:
+            size = await self._size(digest)
+            if size is None:
+                raise CoveyError(Code.NOT_FOUND, f"blob {digest[:12]} is not on the bus")
+            # Without `writeinto`, the library takes time quadratic in the size.
+            buffer = io.BytesIO()
+            async with asyncio.timeout(10 + size / SLOWEST_BYTES_PER_SECOND):
+                await self._store.get(digest, writeinto=buffer)
+            return buffer.getvalue()
+
+        data = await self._persistently(download)
+        if sha256(data).hexdigest() != digest:
+            raise CoveyError(Code.CORRUPT, f"blob {digest[:12]} does not match its hash")
+        return data
+
+    async def _size(self, digest: str) -> int | None:
+        try:
+            return (await self._store.get_info(digest)).size or 0
+        except nats.js.errors.NotFoundError:
+            return None
+
+    async def _persistently(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        deadline = time.monotonic() + self._connection.patience
+        while True:
+            try:
+                return await attempt()
+            except nats.js.errors.DigestMismatchError:
+                raise CoveyError(Code.CORRUPT, "a blob does not match its hash") from None
+            except (TimeoutError, nats.errors.Error):
+                if self._connection.nats.is_closed or time.monotonic() > deadline:
+                    raise self._connection.unavailable() from None
+                await asyncio.sleep(0.25)

@@ -1,0 +1,84 @@
+"""A key-value bucket. It holds derived state and liveness, never a lock."""
+
+import asyncio
+from base64 import b64decode
+from collections.abc import AsyncIterator
+
+import nats.errors
+from nats.aio.subscription import Subscription
+
+from covey_bus.connection import Connection
+from covey_bus.layout import bucket_stream, bucket_subject
+from covey_protocol.errors import Code, CoveyError
+
+MAX_VALUE_BYTES = 1_000_000
+FIRST_WRITE_ONLY = {"Nats-Expected-Last-Subject-Sequence": "0"}
+RESCAN_SECONDS = 5
+
+
+class Bucket:
+    """Keys are ASCII letters, digits, `_` and `-`, with dots between the parts."""
+
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._connection, self._name = connection, name
+        self._stream = bucket_stream(name)
+
+    async def get(self, key: str) -> bytes | None:
+        message = await self._connection.last(self._stream, self._subject(key))
+        return b64decode(message.get("data", "")) or None if message else None
+
+    async def put(self, key: str, value: bytes) -> None:
+        # The server would answer a bigger message by closing the connection for good.
+        if len(value) > MAX_VALUE_BYTES:
+            raise CoveyError(Code.TOO_LARGE, f"a KV value is limited to {MAX_VALUE_BYTES} bytes")
+        await self._connection.ask(self._subject(key), value)
+
+    async def offer(self, key: str, value: bytes) -> None:
+        """Sets the key if it was never set, without waiting to hear whether it was."""
+        await self._connection.send(self._subject(key), value, headers=FIRST_WRITE_ONLY)
+
+    async def delete(self, key: str) -> None:
+        await self._connection.ask(self._subject(key), b"", {"KV-Operation": "DEL"})
+
+    async def items(self, prefix: str = "") -> dict[str, bytes]:
+        """The entries whose keys start with `prefix`, least recently written first."""
+        whole_parts = prefix[: prefix.rfind(".") + 1]
+        messages = await self._connection.scan(self._stream, self._subject(whole_parts + ">"))
+        latest = {self._key(message.subject): message.data for message in messages}
+        return {key: data for key, data in latest.items() if data and key.startswith(prefix)}
+
+    async def watch(self, pattern: str = ">") -> AsyncIterator[tuple[str, bytes]]:
+        """The present values, then each change."""
+        nats_client, subject = self._connection.nats, self._subject(pattern)
+        # Writes pass by as plain messages. Each only wakes a scan, which has the truth.
+        writes = await nats_client.subscribe(subject, pending_msgs_limit=1000)
+        start = 1
+        try:
+            while True:
+                messages = await self._connection.scan(self._stream, subject, start)
+                for message in messages:
+                    start = message.metadata.sequence.stream + 1
+                    if message.data:
+                        yield self._key(message.subject), message.data
+                if not messages:
+                    await _next_write(writes)
+        finally:
+            if not nats_client.is_closed:
+                await writes.unsubscribe()
+
+    def _subject(self, key: str) -> str:
+        return bucket_subject(self._name, key)
+
+    def _key(self, subject: str) -> str:
+        return subject.split(".", 2)[2]
+
+
+async def _next_write(writes: Subscription) -> None:
+    try:
+        await writes.next_msg(RESCAN_SECONDS)
+        # The write is seen here before the server has stored it.
+        await asyncio.sleep(0.02)
+        while writes.pending_msgs:
+            await writes.next_msg()
+    except nats.errors.TimeoutError:
+        pass

@@ -1,0 +1,56 @@
+"""One process's way to everything on the bus."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+
+from nats.aio.msg import Msg
+
+from covey_bus.address import Address
+from covey_bus.archive import Archive
+from covey_bus.blobs import Blobs
+from covey_bus.bucket import Bucket
+from covey_bus.codec import Codec, encode
+from covey_bus.connection import Connection
+from covey_bus.log import Log
+from covey_bus.registry import Registry
+from covey_protocol.errors import CoveyError
+from covey_protocol.facts import AnyMessage, Message
+
+
+class Bus:
+    def __init__(self, address: Address, role: str, patience: float) -> None:
+        self.role, self.shared = role, address.shared
+        self.connection = Connection(address, patience)
+        self.blobs = Blobs(self.connection)
+        self.codec = Codec(self.blobs)
+        archive = Archive(self.bucket("archive"), self.blobs)
+        self.log = Log(self.connection, self.codec, archive, role)
+        self.registry = Registry(self.connection)
+
+    async def __aenter__(self) -> "Bus":
+        await self.connection.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.connection.close()
+
+    def bucket(self, name: str) -> Bucket:
+        return Bucket(self.connection, name)
+
+    async def tell(self, subject: str, message: Message) -> None:
+        """Sends a small message to whoever is listening now."""
+        await self.connection.send(subject, encode(message))
+
+    def hear(
+        self, subject: str, handle: Callable[[AnyMessage, str], Awaitable[None]], group: str = ""
+    ) -> AbstractAsyncContextManager[None]:
+        """Hands each message and its reply subject to `handle`; in a group, to one member."""
+
+        async def deliver(message: Msg) -> None:
+            try:
+                decoded = await self.codec.unpack(message.data)
+            except CoveyError:
+                return
+            await handle(decoded, message.reply)
+
+        return self.connection.subscribed(subject, deliver, group)

@@ -1,0 +1,193 @@
+"""One connection to NATS, and requests to JetStream that outlast a server's restart."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any
+
+import msgspec
+import nats
+import nats.errors
+from nats.aio.client import Client as Nats
+from nats.aio.msg import Msg
+
+from covey_bus.address import Address
+from covey_protocol.errors import Code, CoveyError
+
+REQUEST_TIMEOUT = 3.0
+PAGE_SIZE = 200
+
+NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
+# JetStream unavailable, no leader yet, a racing write still in flight.
+TRANSIENT = (10008, 10009, 10164)
+
+
+class JetStreamError(CoveyError):
+    def __init__(self, number: int, description: str) -> None:
+        super().__init__(Code.BUS_UNAVAILABLE, f"the bus refused a request: {description}")
+        self.number = number
+
+
+class Connection:
+    def __init__(self, address: Address, patience: float) -> None:
+        """A request fails once the bus has been silent for `patience` seconds."""
+        self.address, self.patience = address, patience
+        self.nats = Nats()
+        self._on_reconnect: dict[int, Callable[[], None]] = {}
+        self._numbers = itertools.count()
+        self._last_error: Exception | None = None
+
+    async def open(self) -> None:
+        try:
+            await self.nats.connect(
+                self.address.servers,
+                # Off for the first attempt, so that a bus that is down is reported at once.
+                allow_reconnect=len(self.address.servers) > 1,
+                max_reconnect_attempts=1,
+                connect_timeout=3,
+                ping_interval=10,
+                max_outstanding_pings=2,
+                pending_size=32 << 20,
+                error_cb=self._remember,
+                reconnected_cb=self._reconnected,
+                **self.address.options,
+            )
+        except (OSError, ValueError, nats.errors.Error) as error:
+            cause = self._last_error or error
+            reason = str(cause).removeprefix("nats: ") or "no answer"
+            raise CoveyError(
+                Code.BUS_UNAVAILABLE, f"cannot connect to the bus at {self.address}: {reason}"
+            ) from None
+        self.nats.options.update(
+            allow_reconnect=True, max_reconnect_attempts=-1, reconnect_time_wait=0.2
+        )
+
+    async def close(self) -> None:
+        with suppress(OSError, nats.errors.Error):
+            await self.nats.close()
+
+    @contextmanager
+    def on_reconnect(self, callback: Callable[[], None]) -> Iterator[None]:
+        self._on_reconnect[number := next(self._numbers)] = callback
+        try:
+            yield
+        finally:
+            del self._on_reconnect[number]
+
+    @asynccontextmanager
+    async def subscribed(
+        self, subject: str, deliver: Callable[[Msg], Awaitable[None]], group: str = ""
+    ) -> AsyncIterator[None]:
+        try:
+            subscription = await self.nats.subscribe(subject, group, deliver)
+        except nats.errors.ConnectionClosedError:
+            raise self.unavailable() from None
+        try:
+            yield
+        finally:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+
+    async def send(
+        self, subject: str, data: bytes, reply: str = "", headers: dict[str, str] | None = None
+    ) -> None:
+        """At most once: whoever needs the message must be able to do without it."""
+        with suppress(nats.errors.OutboundBufferLimitError, nats.errors.ConnectionClosedError):
+            await self.nats.publish(subject, data, reply, headers)
+
+    async def ask(
+        self, subject: str, data: bytes = b"", headers: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        """JetStream's answer. The request may be sent more than once."""
+        deadline, pause = time.monotonic() + self.patience, 0.01
+        while True:
+            try:
+                reply = await self.nats.request(subject, data, REQUEST_TIMEOUT, headers=headers)
+                answer: dict[str, Any] = msgspec.json.decode(reply.data)
+                if "error" not in answer:
+                    return answer
+                problem = answer["error"]
+                if problem.get("err_code") not in TRANSIENT:
+                    raise JetStreamError(problem.get("err_code", 0), problem.get("description", ""))
+            except nats.errors.Error:
+                if self.nats.is_closed:
+                    raise self.unavailable() from None
+            if time.monotonic() > deadline:
+                raise self.unavailable()
+            await asyncio.sleep(pause := min(pause * 2, 0.25))
+
+    async def api(self, name: str, request: Any = None) -> dict[str, Any]:
+        return await self.ask(f"$JS.API.{name}", msgspec.json.encode(request) if request else b"")
+
+    async def last(self, stream: str, subject: str) -> dict[str, Any] | None:
+        """The stored message, from the stream's leader: a replica may lag."""
+        try:
+            answer = await self.api(f"STREAM.MSG.GET.{stream}", {"last_by_subj": subject})
+        except JetStreamError as error:
+            if error.number in (NO_MESSAGE, NO_STREAM):
+                return None
+            raise
+        message: dict[str, Any] = answer["message"]
+        return message
+
+    async def scan(self, stream: str, subject: str, start: int = 1) -> list[Msg]:
+        """Every stored message that matches, in order."""
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                return await self._scan(stream, subject, start)
+            except JetStreamError as error:
+                if error.number == NO_STREAM:
+                    return []
+                raise
+            except nats.errors.Error:
+                if self.nats.is_closed or time.monotonic() > deadline:
+                    raise self.unavailable() from None
+
+    def unavailable(self) -> CoveyError:
+        denied = "permissions violation" in str(self._last_error).lower()
+        reason = str(self._last_error).removeprefix("nats: ") if denied else "it does not answer"
+        if not denied and self.nats.is_connected:
+            reason = "JetStream does not answer; is it enabled, and is a coordinator running?"
+        return CoveyError(Code.BUS_UNAVAILABLE, f"cannot use the bus at {self.address}: {reason}")
+
+    async def _scan(self, stream: str, subject: str, start: int) -> list[Msg]:
+        config = {
+            "filter_subject": subject,
+            "deliver_policy": "by_start_sequence",
+            "opt_start_seq": start,
+            "ack_policy": "none",
+            "mem_storage": True,
+            "num_replicas": 1,
+            "inactive_threshold": 10 * 10**9,
+        }
+        created = await self.api(
+            f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}
+        )
+        consumer, inbox = f"{stream}.{created['name']}", self.nats.new_inbox()
+        subscription = await self.nats.subscribe(inbox)
+        found: list[Msg] = []
+        try:
+            page = msgspec.json.encode({"batch": PAGE_SIZE, "no_wait": True})
+            while True:
+                await self.nats.publish(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", page, inbox)
+                for _ in range(PAGE_SIZE):
+                    message = await subscription.next_msg(REQUEST_TIMEOUT)
+                    if not message.reply:
+                        if (message.headers or {}).get("Status") not in ("404", "408"):
+                            raise nats.errors.TimeoutError
+                        return found
+                    found.append(message)
+        finally:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+            await self.send(f"$JS.API.CONSUMER.DELETE.{consumer}", b"", inbox)
+
+    async def _remember(self, error: Exception) -> None:
+        self._last_error = error
+
+    async def _reconnected(self) -> None:
+        for callback in list(self._on_reconnect.values()):
+            callback()

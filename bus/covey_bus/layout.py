@@ -1,0 +1,61 @@
+"""The streams and buckets that Covey keeps on a server."""
+
+from typing import Any
+
+from covey_bus.connection import NO_STREAM, Connection, JetStreamError
+from covey_protocol import subjects
+
+LOG = "COVEY"
+BLOBS = "covey_blobs"
+LIVENESS_SECONDS = 6
+ACK_WAIT_SECONDS = 2
+
+BUCKETS: dict[str, dict[str, Any]] = {
+    # In memory, so that heartbeats never wake the disk.
+    "agents": {"storage": "memory", "max_age": LIVENESS_SECONDS * 10**9},
+    "capabilities": {},
+    "goals": {},
+    "archive": {},
+    "trees": {},
+    "indexes": {},
+    "memories": {},
+}
+
+
+def bucket_stream(name: str) -> str:
+    return f"KV_covey_{name}"
+
+
+def bucket_subject(name: str, key: str) -> str:
+    return f"$KV.covey_{name}.{key}"
+
+
+def streams(replicas: int) -> list[dict[str, Any]]:
+    common = {"storage": "file", "num_replicas": replicas, "discard": "new"}
+    store = common | {"allow_rollup_hdrs": True, "allow_direct": True}
+    buckets = [
+        store
+        | {"name": bucket_stream(name), "subjects": [bucket_subject(name, ">")]}
+        | {"max_msgs_per_subject": 1, "deny_delete": True}
+        | options
+        for name, options in BUCKETS.items()
+    ]
+    blobs = store | {"name": f"OBJ_{BLOBS}", "subjects": [f"$O.{BLOBS}.C.>", f"$O.{BLOBS}.M.>"]}
+    log = common | {
+        "name": LOG,
+        "subjects": [subjects.ALL_FACTS],
+        "republish": {"src": subjects.ALL_FACTS, "dest": subjects.live(subjects.ALL_FACTS)},
+    }
+    return [log, blobs, *buckets]
+
+
+async def ensure_layout(connection: Connection) -> None:
+    """Creates what is missing. An operator's own settings on what exists are left alone."""
+    clustered = "cluster" in connection.nats._server_info
+    for config in streams(3 if clustered else 1):
+        try:
+            await connection.api(f"STREAM.INFO.{config['name']}")
+        except JetStreamError as error:
+            if error.number != NO_STREAM:
+                raise
+            await connection.api(f"STREAM.CREATE.{config['name']}", config)
