@@ -1,0 +1,237 @@
+"""One endpoint: a streamed request, adapted to what its server turns out to support."""
+
+import asyncio
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+import msgspec
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.exceptions import AgentRunError, UserError
+from pydantic_ai.messages import (
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+    ThinkingPart,
+    ThinkingPartDelta,
+)
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
+
+from covey_agents.config.providers import PROVIDERS
+from covey_agents.models import backends, messages, traits
+from covey_agents.models.conversation import Prompt, Turn, tokens_in
+from covey_agents.models.failures import Cause, ProviderFailure, classify
+from covey_agents.models.profile import Endpoint
+from covey_agents.models.reply import interpret
+from covey_agents.models.runaway import Runaway
+from covey_protocol.budget import Usage
+
+Show = Callable[[str, str], None]
+"""Takes a piece of a reply as it arrives, and its kind: `text`, `thought` or `status`."""
+
+DISCOVERY_SECONDS = 2
+UNREAD_TOOLS = 'its server seems to ignore tools; if so, set tools = "json" under [model]'
+
+# The library warns of things that it has already put right, such as a stale thinking block.
+warnings.filterwarnings("ignore", module=r"pydantic_ai\b")
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint) -> None:
+        """Slow the first time, since it imports the provider's SDK."""
+        self.endpoint = endpoint
+        self._http = backends.http_client(endpoint)
+        self._model = backends.build_model(endpoint, self._http)
+        known = PROVIDERS.get(endpoint.provider)
+        self._hosted = bool(known and known.key_variables and known.url == endpoint.url)
+        self.traits = traits.Traits()
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def discover(self) -> None:
+        options, mine = self.endpoint.options, self.traits
+        if self.endpoint.api == "chat" and not self._hosted:
+            found = await traits.discover(self.endpoint, self._get)
+            mine.window = found.window or mine.window
+            mine.native_tools &= found.native_tools
+            mine.cuts_silently = found.cuts_silently
+        windows = filter(None, (options.context_window, mine.window))
+        mine.window = min(windows, default=self._model.context_window)
+        if options.tools != "auto":
+            mine.native_tools = options.tools == "native"
+
+    async def ask(self, prompt: Prompt, show: Show, output_limit: int | None) -> Turn:
+        """Raises `ProviderFailure`, unless the server only lacks something that can be spared."""
+        while True:
+            try:
+                return await self._ask(prompt, show, output_limit)
+            except ProviderFailure as failure:
+                if failure.cause is Cause.OVERFLOW:
+                    return self._overflow(failure.window, Usage())
+                if not await self._adapt(failure.cause, prompt):
+                    raise
+
+    def cost(self, usage: RequestUsage) -> float:
+        options = self.endpoint.options
+        if options.input_price is not None or options.output_price is not None:
+            sent, made = options.input_price or 0, options.output_price or 0
+            return (usage.input_tokens * sent + usage.output_tokens * made) / 1e6
+        priced = ModelResponse(
+            [],
+            usage=usage,
+            model_name=self.endpoint.model,
+            provider_name=self._model.system,
+            provider_url=self.endpoint.url,
+        )
+        with suppress(LookupError, ValueError):  # a model with no public price
+            return float(priced.cost().total_price)
+        return 0.0
+
+    def quote(self, input_tokens: int, output_tokens: int) -> float:
+        return self.cost(RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens))
+
+    async def _adapt(self, cause: Cause, prompt: Prompt) -> bool:
+        endpoint, mine = self.endpoint, self.traits
+        if cause is Cause.NO_TOOLS and prompt.tools and self._may_envelop():
+            mine.native_tools = False
+        elif cause is Cause.NO_SCHEMAS and mine.schemas:
+            mine.schemas = False
+        elif cause is Cause.NOT_FOUND and endpoint.api == "responses" and not self._hosted:
+            self.endpoint = msgspec.structs.replace(endpoint, api="chat")
+            self._model = await asyncio.to_thread(backends.build_model, self.endpoint, self._http)
+        else:
+            return False
+        return True
+
+    def _may_envelop(self) -> bool:
+        return self.traits.native_tools and self.endpoint.options.tools == "auto"
+
+    async def _ask(self, prompt: Prompt, show: Show, output_limit: int | None) -> Turn:
+        enveloped = bool(prompt.tools) and not self.traits.native_tools
+        response, stopped = await self._stream(prompt, enveloped, show, output_limit)
+        reply = messages.received(response, stopped)
+        counted = response.usage.input_tokens
+        usage = self._usage(prompt, response)
+        reason = (response.provider_details or {}).get("finish_reason")
+        if reason == "model_context_window_exceeded":
+            return self._overflow(None, usage)
+        if window := await self._window_cut_to(prompt, counted):
+            return self._overflow(window, usage)
+        if response.finish_reason in ("content_filter", "error"):
+            cause = Cause.PASSING if response.finish_reason == "error" else Cause.REJECTED
+            raise ProviderFailure(cause, f"it stopped with '{reason or response.finish_reason}'")
+
+        meaning = interpret(reply, prompt, enveloped)
+        notes = []
+        if self._unread_tools(prompt, counted) and not meaning.calls and not meaning.problem:
+            notes.append(f"{self.endpoint!r}: {UNREAD_TOOLS}")
+            if traits.sounds_toolless(meaning.text):
+                self.traits.native_tools = False
+                notes = [f"{self.endpoint!r}: its server ignores tools, so they go in the prompt"]
+                meaning.problem = "use the tools that are now described to you"
+        return Turn(
+            repr(self.endpoint),
+            usage,
+            meaning.text,
+            meaning.thought,
+            meaning.calls,
+            meaning.problem,
+            self.traits.window,
+            notes=notes,
+            original=None if enveloped else messages.original_of(response, meaning),
+        )
+
+    async def _stream(
+        self, prompt: Prompt, enveloped: bool, show: Show, output_limit: int | None
+    ) -> tuple[ModelResponse, bool]:
+        """The response, and whether it had to be stopped."""
+        constrained = (
+            self.traits.schemas
+            and self.endpoint.api in ("chat", "responses")
+            and self._model.profile.get("supports_json_schema_output", False)
+        )
+        runaway, readable = Runaway(), not (enveloped or prompt.schema)
+        try:
+            async with model_request_stream(
+                self._model,
+                messages.messages_of(prompt, enveloped),
+                model_settings=self._settings(output_limit),
+                model_request_parameters=messages.parameters_of(prompt, enveloped, constrained),
+            ) as stream:
+                async for event in stream:
+                    piece, kind = _piece(event)
+                    if piece and (readable or kind == "thought"):
+                        show(piece.encode(errors="replace").decode(), kind)
+                    if runaway.add(piece):
+                        return stream.get(), True
+                response = stream.get()
+        except (AgentRunError, UserError, httpx2.HTTPError) as error:
+            raise classify(error) from None
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            # The SDKs trust the shape of what a server sends.
+            detail = f"its reply is not in the expected form ({type(error).__name__})"
+            raise ProviderFailure(Cause.REJECTED, detail) from error
+        if response.finish_reason is None and self.endpoint.api != "chat":
+            raise ProviderFailure(Cause.PASSING, "the reply broke off before its end")
+        return response, False
+
+    def _settings(self, output_limit: int | None) -> ModelSettings:
+        options = self.endpoint.options
+        settings = ModelSettings()
+        if limits := [limit for limit in (options.max_output_tokens, output_limit) if limit]:
+            settings["max_tokens"] = min(limits)
+        if options.thinking:
+            settings["thinking"] = False if options.thinking == "off" else options.thinking
+        return settings
+
+    def _usage(self, prompt: Prompt, response: ModelResponse) -> Usage:
+        counts = response.usage
+        if not counts.input_tokens:  # a budget must hold even when the server counts nothing
+            made = [
+                getattr(part, "content", None) or getattr(part, "args", "")
+                for part in response.parts
+            ]
+            counts = RequestUsage(input_tokens=prompt.tokens, output_tokens=tokens_in(ascii(made)))
+        return Usage(1, counts.input_tokens, counts.output_tokens, self.cost(counts))
+
+    async def _window_cut_to(self, prompt: Prompt, counted: int) -> int | None:
+        if self._hosted or self.endpoint.api != "chat":
+            return None
+        if self.traits.cuts_silently and self.traits.window is None:
+            await self.discover()  # Ollama states a model's window only once it has loaded it
+            if self.traits.window and prompt.tokens > self.traits.window:
+                return self.traits.window
+        return traits.window_cut_to(prompt, counted)
+
+    def _unread_tools(self, prompt: Prompt, counted: int) -> bool:
+        first = bool(prompt.tools) and not prompt.exchanges and not self._hosted
+        return first and self._may_envelop() and traits.tools_went_unread(prompt, counted)
+
+    def _overflow(self, window: int | None, usage: Usage) -> Turn:
+        if window:
+            self.traits.window = min(window, self.traits.window or window)
+        return Turn(repr(self.endpoint), usage, "", "", window=self.traits.window, overflow=True)
+
+    async def _get(self, url: str) -> Any:
+        key = self.endpoint.key
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        with suppress(httpx2.HTTPError, httpx2.InvalidURL, ValueError, TimeoutError):
+            async with asyncio.timeout(DISCOVERY_SECONDS):
+                return (await self._http.get(url, headers=headers)).raise_for_status().json()
+        return None
+
+
+def _piece(event: object) -> tuple[str, str]:
+    if isinstance(event, PartStartEvent) and isinstance(event.part, TextPart | ThinkingPart):
+        return event.part.content, "text" if isinstance(event.part, TextPart) else "thought"
+    if isinstance(event, PartDeltaEvent) and isinstance(
+        delta := event.delta, TextPartDelta | ThinkingPartDelta
+    ):
+        return delta.content_delta or "", "text" if isinstance(delta, TextPartDelta) else "thought"
+    return "", "text"
