@@ -1,0 +1,132 @@
+"""What a step knows before its first turn. It is logged, so that a replay knows the same."""
+
+import asyncio
+from typing import Any
+
+from msgspec import Struct
+
+from covey_agents.models.conversation import Media
+from covey_agents.reasoning import excerpts
+from covey_agents.reasoning.instructions import Instructions
+from covey_agents.reasoning.observations import as_text
+from covey_agents.reasoning.sections import Keep, Section
+from covey_agents.reasoning.sources import Sources
+from covey_agents.reasoning.toolbox import Offer, offers
+from covey_bus.context import Context
+from covey_protocol.capability import Capability
+from covey_protocol.errors import CoveyError
+
+SEARCH_HITS = 8
+MAX_QUERY_CHARS = 8000
+SEARCH_SECONDS = 120
+"""The first search of a repository waits for its index."""
+PROVIDER_SECONDS = 10
+MAX_PROVIDED_CHARS = 6000
+MAX_LISTED_PATHS = 80
+MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
+
+
+class Briefing(Struct, frozen=True):
+    tools: list[Offer]
+    sections: list[Section]
+    instructed: list[str]
+    """The folders whose instructions are among the sections."""
+    notes: list[str]
+
+
+async def brief(ctx: Context, task: str, sources: Sources | None, read_only: bool) -> Briefing:
+    capabilities = await ctx.capabilities()
+    providers = _Providers(ctx, task[:MAX_QUERY_CHARS], capabilities)
+    hits, memories, provided = await asyncio.gather(
+        providers.search(), providers.memories(), providers.plugged_in()
+    )
+    sections, instructed = [*memories, *provided], set[str]()
+    if sources:
+        spans = excerpts.named_in(task[-MAX_QUERY_CHARS:], sources) + hits
+        instructions = Instructions(sources)
+        sections = [
+            *await asyncio.to_thread(instructions.at_start, [span.path for span in spans]),
+            *sections,
+            Section("Files", _listing(sources), Keep.AT_FIRST),
+            Section("Code that may be relevant", excerpts.render(spans, sources), Keep.AT_FIRST),
+        ]
+        instructed = instructions.given
+    sections = [section for section in sections if section.text]
+    return Briefing(offers(capabilities, read_only), sections, sorted(instructed), providers.notes)
+
+
+def from_goal(ctx: Context, task: str, context: str) -> list[Section]:
+    scope = ctx.scope
+    earlier = "\n\n".join(f"User: {each.text}\nYou: {each.answer}" for each in scope.earlier)
+    goal = "" if scope.goal_text in task else scope.goal_text
+    check = "" if scope.policy.read_only else scope.check or ""
+    sections = [
+        Section("The conversation so far", earlier, Keep.WHILE_ROOM),
+        Section("The goal, of which your task is a part", goal, Keep.ALWAYS),
+        Section("Background", context, Keep.ALWAYS),
+        Section("The command that will judge the result", check, Keep.ALWAYS),
+    ]
+    return [section for section in sections if section.text]
+
+
+async def attachments(ctx: Context) -> tuple[list[Section], list[Media]]:
+    sections, media = [], []
+    for attached in ctx.scope.attachments:
+        data = await ctx.bus.blobs.get(attached.digest)
+        if attached.media_type in MEDIA_TYPES:
+            media.append(Media(attached.name, attached.media_type, data))
+            text = f"(sent with this message, as {attached.media_type})"
+        elif b"\0" in data:
+            text = f"({len(data)} bytes of {attached.media_type}, which cannot be shown)"
+        else:
+            text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        sections.append(Section(f"Attached: {attached.name}", text, Keep.WHILE_ROOM))
+    return sections, media
+
+
+def _listing(sources: Sources) -> str:
+    paths = sources.paths if len(sources.paths) <= MAX_LISTED_PATHS else sources.top_level()
+    return ", ".join(paths[:MAX_LISTED_PATHS]) + (", ..." if paths[MAX_LISTED_PATHS:] else "")
+
+
+class _Providers:
+    """Context from other agents. One that is missing, slow or broken is done without."""
+
+    def __init__(self, ctx: Context, task: str, capabilities: dict[str, Capability]) -> None:
+        self._ctx, self._task, self._capabilities = ctx, task, capabilities
+        self.notes: list[str] = []
+
+    async def search(self) -> list[excerpts.Span]:
+        if self._ctx.current_tree is None:
+            return []
+        hits = await self._ask("search", SEARCH_SECONDS, query=self._task, limit=SEARCH_HITS)
+        return [excerpts.Span(h["path"], h["start_line"], h["end_line"]) for h in hits or ()]
+
+    async def memories(self) -> list[Section]:
+        recall = self._capabilities.get("recall")
+        if recall is None or recall.context or self._ctx.current_tree is None:
+            return []
+        found = await self._ask("recall", PROVIDER_SECONDS, query=self._task)
+        return [_provided("Remembered from earlier work", found)]
+
+    async def plugged_in(self) -> list[Section]:
+        names = [name for name, capability in self._capabilities.items() if capability.context]
+        outputs = await asyncio.gather(
+            *(self._ask(name, PROVIDER_SECONDS, task=self._task) for name in names)
+        )
+        return [_provided(f"From {n}", output) for n, output in zip(names, outputs, strict=True)]
+
+    async def _ask(self, name: str, seconds: float, /, **args: Any) -> Any:
+        if name not in self._capabilities:
+            return None
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._ctx.request(name, **args)
+        except (CoveyError, TimeoutError) as error:
+            cause = str(error) or f"no reply in {seconds} s"
+            self.notes.append(f"the model started without context from {name}: {cause}")
+            return None
+
+
+def _provided(title: str, output: Any) -> Section:
+    return Section(title, as_text(output)[:MAX_PROVIDED_CHARS] if output else "", Keep.WHILE_ROOM)

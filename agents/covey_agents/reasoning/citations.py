@@ -1,0 +1,53 @@
+"""Finds the places that an answer cites, and checks them against the snapshot."""
+
+import re
+
+from covey_agents.reasoning.sources import Sources
+from covey_agents.workspace.wording import some
+from covey_protocol.answers import Citation
+
+MAX_MENTIONS = 500
+
+_FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
+_MENTION = re.compile(
+    r"(?<![\w./:@-])(?P<path>[\w./@+-]{0,300}\w)"
+    r"(?:(?::L?|#L|`?,? \(?lines? )(?P<start>\d{1,9})(?: ?[-\u2013] ?L?(?P<end>\d{1,9}))?)?"
+)
+_FILE_NAME = re.compile(r"\.(?!(?:com|org|net|io|dev|local|internal)$)[A-Za-z]\w{0,7}$")
+
+
+def check_citations(text: str, sources: Sources, root: str) -> tuple[list[Citation], list[str]]:
+    """The citations that hold, and those that do not, as the text spells them."""
+    cited: dict[Citation, None] = {}
+    named: dict[str, int] = {}
+    false: dict[str, None] = {}
+    mentions = (m for m in _MENTION.finditer(_FENCED.sub("", text)) if m["start"] or "." in m[0])
+    for mention in list({mention[0]: mention for mention in mentions}.values())[:MAX_MENTIONS]:
+        written = mention["path"].removeprefix(f"{root}/").removeprefix("./")
+        path = _resolve(written, sources) if mention["start"] else written
+        lines = len(sources.lines(path) or ())
+        if not mention["start"]:
+            named |= {path: lines} if lines else {}
+            continue
+        start = int(mention["start"])
+        end = int(mention["end"] or start)
+        if 1 <= start <= min(end, lines) and end <= lines + 1:
+            cited[Citation(path, start, min(end, lines))] = None
+        elif lines or (_FILE_NAME.search(path) and not sources.exists(path)):
+            false[mention[0]] = None
+            named.setdefault(path, 0)
+    precise = {citation.path for citation in cited}
+    whole = [Citation(path, 1, n) for path, n in named.items() if n and path not in precise]
+    return [*cited, *whole], list(false)
+
+
+def false_citations(places: list[str]) -> str:
+    return f"the answer cites what is not in the repository: {some(places)}"
+
+
+def _resolve(path: str, sources: Sources) -> str:
+    """Models shorten paths. A short one counts if only one file ends that way."""
+    if sources.exists(path) or not _FILE_NAME.search(path):
+        return path
+    matches = [each for each in sources.paths if each.endswith(f"/{path}")]
+    return matches[0] if len(matches) == 1 else path

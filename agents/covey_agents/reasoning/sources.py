@@ -1,0 +1,47 @@
+"""The files of one snapshot, as text for a prompt."""
+
+import posixpath
+from functools import cached_property
+
+from covey_agents.workspace.store import FOLDER, LINK, Store
+from covey_agents.workspace.wording import shown
+from covey_protocol.policy import Policy, Request, judge
+
+MAX_FILE_BYTES = 4 << 20
+MAX_LINKS = 8
+
+
+class Sources:
+    def __init__(self, store: Store, tree: str, policy: Policy) -> None:
+        self._store, self._tree, self._policy = store, tree, policy
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [path for path in self._store.files(self._tree) if shown(path) == path]
+
+    def top_level(self) -> list[str]:
+        entries = sorted(self._store.listing(self._tree).items())
+        return [shown(name) + ("/" if entry.mode == FOLDER else "") for name, entry in entries]
+
+    def exists(self, path: str) -> bool:
+        entry = self._store.entry(self._tree, path)
+        return entry is not None and entry.mode != FOLDER
+
+    def lines(self, path: str) -> list[str] | None:
+        """None for what is not a text file, or is one that the policy keeps from the model."""
+        for _ in range(MAX_LINKS):
+            entry = self._store.entry(self._tree, path)
+            if entry is None or entry.mode == FOLDER or not self._may_read(path):
+                return None
+            if self._store.size(entry.id) > MAX_FILE_BYTES:
+                return None
+            text = self._store.blob(entry.id).decode("utf-8-sig", errors="replace")
+            if entry.mode != LINK:
+                lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+                return None if "\0" in text else lines
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
+        return None
+
+    def _may_read(self, path: str) -> bool:
+        request = Request("read_file", {"path": path}, "read", staged=True)
+        return judge(self._policy, request).action == "allow"

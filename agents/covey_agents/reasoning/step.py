@@ -1,0 +1,135 @@
+"""What the loop works with in one step: its tools, its transcript and the snapshot."""
+
+import asyncio
+import re
+
+from covey_agents.models.conversation import Call, Prompt
+from covey_agents.reasoning import prompts
+from covey_agents.reasoning.briefing import Briefing, attachments, brief, from_goal
+from covey_agents.reasoning.citations import check_citations
+from covey_agents.reasoning.instructions import Instructions
+from covey_agents.reasoning.observations import observe
+from covey_agents.reasoning.outputs import READ_OUTPUT
+from covey_agents.reasoning.sources import Sources
+from covey_agents.reasoning.toolbox import Toolbox
+from covey_agents.reasoning.transcript import Transcript, room_in
+from covey_agents.reasoning.turns import Assignment, Turns
+from covey_agents.workspace.trees import Trees
+from covey_bus.context import Context
+from covey_protocol.answers import Citation
+from covey_protocol.errors import Code, CoveyError, Failure
+from covey_protocol.policy import PATH_ARGUMENTS
+
+SMALL_WINDOW = 8000
+MAX_COMMAND_WORDS = 200
+
+
+async def sources_of(ctx: Context, trees: Trees) -> Sources | None:
+    if ctx.current_tree is None:
+        return None
+    await trees.fetch(ctx.bus, ctx.tree)
+    return Sources(trees.store, ctx.tree, ctx.scope.policy)
+
+
+async def citations_in(text: str, ctx: Context, trees: Trees) -> tuple[list[Citation], list[str]]:
+    sources = await sources_of(ctx, trees)
+    if sources is None:
+        return [], []
+    return await asyncio.to_thread(check_citations, text, sources, _root(ctx))
+
+
+class Step:
+    transcript: Transcript
+    _toolbox: Toolbox
+    _instructions: Instructions | None
+
+    def __init__(self, ctx: Context, turns: Turns, trees: Trees) -> None:
+        self.ctx, self.turns, self._trees = ctx, turns, trees
+
+    async def prepare(self, task: str, context: str, role: str, read_only: bool) -> Assignment:
+        ctx = self.ctx
+        sources = await sources_of(ctx, self._trees)
+        # The provider's SDK is imported while the search runs.
+        briefed = asyncio.create_task(
+            ctx.record("briefing", lambda: brief(ctx, task, sources, read_only), Briefing)
+        )
+        try:
+            model = await self.turns.assign(role)
+            briefing = await briefed
+        finally:
+            briefed.cancel()
+        attached, media = await attachments(ctx)
+        self._toolbox = Toolbox(ctx, briefing.tools)
+        self._instructions = Instructions(sources, briefing.instructed) if sources else None
+        system = prompts.QUESTION if read_only else prompts.CHANGE
+        self.transcript = Transcript(
+            Prompt(system, "", media, tools=self._toolbox.tools),
+            task,
+            [*briefing.sections, *attached, *from_goal(ctx, task, context)],
+            room_in(model.window),
+        )
+        for note in briefing.notes:
+            self.note(note)
+        if model.window and model.window < SMALL_WINDOW:
+            self.note(f"{model.model} has a window of only {model.window} tokens; {_ENLARGE}")
+        self.transcript.compact()
+        if model.window and self.transcript.prompt.tokens > model.window * 1.1:
+            raise self.does_not_fit(model.model, model.window)
+        return model
+
+    async def run(self, calls: list[Call]) -> tuple[list[str], list[Failure]]:
+        """What the model is told of each call, and the failures among them."""
+        dispatched = [call for call in calls if call.name != READ_OUTPUT.name]
+        results = await self._toolbox.run(dispatched)
+        by_id = {call.id: result for call, result in zip(dispatched, results, strict=True)}
+        outputs, tokens = self.transcript.outputs, self.transcript.result_tokens(len(calls))
+        texts = [
+            outputs.cut(observe(by_id[call.id]), tokens)
+            if call.id in by_id
+            else outputs.read(call.arguments["id"], call.arguments["offset"], tokens)
+            for call in calls
+        ]
+        errors = [result.error for result in results if result.error]
+        if stopped := next((error for error in errors if error.code == Code.CANCELLED), None):
+            raise CoveyError.of(stopped)
+        return texts, errors
+
+    def new_instructions(self, calls: list[Call]) -> list[str]:
+        """Those of the folders that these calls are the first to touch."""
+        if self._instructions is None:
+            return []
+        paths = [str(call.arguments.get(name, "")) for call in calls for name in PATH_ARGUMENTS]
+        for call in calls:
+            words = re.findall(r"[\w./-]+", str(call.arguments.get("command", "")))
+            paths += words[:MAX_COMMAND_WORDS]
+        root = f"{_root(self.ctx)}/"
+        sections = self._instructions.governing(path.removeprefix(root) for path in paths)
+        self.transcript.pin(sections)
+        return [str(section) for section in sections]
+
+    async def citations(self, text: str) -> tuple[list[Citation], list[str]]:
+        return await citations_in(text, self.ctx, self._trees)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.turns.notes)
+
+    def note(self, text: str) -> None:
+        if text not in self.turns.notes:
+            self.turns.notes[text] = None
+            self.ctx.progress(text)
+
+    def does_not_fit(self, model: str, window: int | None) -> CoveyError:
+        size = f" of {window} tokens" if window else ""
+        return CoveyError(
+            Code.CONTEXT_OVERFLOW,
+            f"the task and tools take about {self.transcript.prompt.tokens} tokens, too many for "
+            f"the context window{size} of {model}; shorten the task, or {_ENLARGE}",
+        )
+
+
+_ENLARGE = "give its server a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
+
+
+def _root(ctx: Context) -> str:
+    return ctx.scope.workspace.root if ctx.scope.workspace else ""
