@@ -18,7 +18,7 @@ from covey_bus.address import Address
 from covey_bus.bus import Bus
 from covey_bus.handler import Handler
 from covey_bus.heartbeat import Heartbeat
-from covey_bus.layout import ensure_layout
+from covey_bus.layout import ensure_layout, lane_queue
 from covey_bus.queue import Queue
 from covey_bus.slots import Slots
 from covey_bus.worker import Observer, Worker
@@ -67,6 +67,7 @@ class Agent:
             if isinstance(concurrency, int)
             else concurrency or {}
         )
+        self.drain_seconds: float = DRAIN_SECONDS
         self.capabilities: dict[str, Capability] = {}
         self.ready = asyncio.Event()
         """Set once the agent takes calls."""
@@ -76,7 +77,7 @@ class Agent:
         self._background: list[Background] = []
         self._subscribers: list[tuple[str, Subscriber]] = []
         self._observers: list[Observer] = []
-        self._stopping = asyncio.Event()
+        self._stopping, self._hurry = asyncio.Event(), asyncio.Event()
 
     def capability(
         self,
@@ -163,7 +164,9 @@ class Agent:
         return register
 
     def stop(self) -> None:
-        """Takes no more calls, finishes those it has, and lets `serve` return."""
+        """Takes no more calls, and finishes those it has. A second time, hands them back."""
+        if self._stopping.is_set():
+            self._hurry.set()
         self._stopping.set()
 
     def run_on(self, address: Address) -> None:
@@ -216,7 +219,7 @@ class Agent:
         self, bus: Bus, worker: Worker, lanes: Mapping[Lane, Slots], intake: AsyncExitStack
     ) -> None:
         for lane, slots in lanes.items():
-            name, subject = f"{self.role}_{lane}", subjects.queue(self.role, lane)
+            name, subject = lane_queue(self.role, lane), subjects.queue(self.role, lane)
             queue = Queue(bus.connection, name, subject, slots.room, partial(worker.take, lane))
             slots.on_free = queue.poke
             await queue.create()
@@ -230,16 +233,16 @@ class Agent:
             )
 
     async def _drain(self, bus: Bus, worker: Worker, lanes: Mapping[Lane, Slots]) -> None:
-        bus.connection.patience = 1
-        with suppress(CoveyError):
-            await bus.registry.announce(self._card(lanes, worker))
-        if worker.jobs:
-            # What is still running after this is given back, and another agent replays it.
-            await asyncio.wait(worker.jobs, timeout=DRAIN_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(bus.registry.announce(self._card(lanes, worker)), 1)
+        deadline = time.monotonic() + self.drain_seconds
+        while worker.jobs and not self._hurry.is_set() and time.monotonic() < deadline:
+            await asyncio.wait(worker.jobs, timeout=0.1)
+        # What is still running is given back, and another agent replays it.
         await asyncio.gather(*map(_finish, list(worker.jobs)))
         self.heartbeat.stop()
-        with suppress(CoveyError):
-            await bus.registry.withdraw(self.role, self.id)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(bus.registry.withdraw(self.role, self.id), 1)
 
     async def _restore(self, bus: Bus) -> None:
         """The liveness bucket is in memory, so a restarted server has lost it."""

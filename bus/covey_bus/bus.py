@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from typing import NamedTuple
 
 from nats.aio.msg import Msg
 
@@ -10,11 +11,17 @@ from covey_bus.archive import Archive
 from covey_bus.blobs import Blobs
 from covey_bus.bucket import Bucket
 from covey_bus.codec import Codec, encode
-from covey_bus.connection import Connection
+from covey_bus.connection import Connection, JetStreamError
+from covey_bus.layout import LOG
 from covey_bus.log import Log
 from covey_bus.registry import Registry
 from covey_protocol.errors import CoveyError
 from covey_protocol.facts import AnyMessage, Message
+
+
+class Backlog(NamedTuple):
+    waiting: int
+    taken: int
 
 
 class Bus:
@@ -36,6 +43,13 @@ class Bus:
 
     def bucket(self, name: str) -> Bucket:
         return Bucket(self.connection, name)
+
+    async def backlog(self, queue: str) -> Backlog:
+        try:
+            info = await self.connection.api(f"CONSUMER.INFO.{LOG}.{queue}")
+        except JetStreamError:
+            return Backlog(0, 0)
+        return Backlog(info["num_pending"], info["num_ack_pending"])
 
     async def tell(self, subject: str, message: Message) -> None:
         """Sends a small message to whoever is listening now."""

@@ -3,8 +3,9 @@
 import asyncio
 import secrets
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable, Mapping
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -13,6 +14,7 @@ from covey_bus.address import Address
 from covey_bus.bus import Bus
 from covey_bus.direct import Approver, OnProgress
 from covey_bus.goal import GoalHandle
+from covey_bus.layout import lane_queue
 from covey_protocol import keys, subjects
 from covey_protocol.capability import AgentCard, Capability
 from covey_protocol.errors import Code, CoveyError
@@ -20,7 +22,6 @@ from covey_protocol.facts import Goal, Result, check_version
 from covey_protocol.outcome import ENDED, GoalSummary
 from covey_protocol.plan import Plan, well_formed
 from covey_protocol.report import outcome_of, summary_of
-from covey_protocol.resume import resumption_of
 from covey_protocol.routing import OWNERS, Directory
 from covey_protocol.scope import Scope
 from covey_protocol.state import GoalState
@@ -36,22 +37,29 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
-class BusClient(Generic[Handle]):
+class BusClient(ABC, Generic[Handle]):
     bus: Bus
 
-    async def connect(self, address: Address) -> Self:
+    async def connect(self, address: Address) -> None:
         self.bus = await Bus(address, subjects.CLIENT, PATIENCE_SECONDS).__aenter__()
         self._summaries = self.bus.bucket("goals")
-        return self
 
     async def close(self) -> None:
         await self.bus.connection.close()
 
-    def _handle(self, goal: str, run: int) -> Handle:
-        raise NotImplementedError
+    @abstractmethod
+    def _handle(self, goal: str, run: int) -> Handle: ...
 
     async def agents(self) -> list[AgentCard]:
         return (await self.bus.registry.directory(max_age=0)).agents
+
+    async def queues(self) -> dict[str, dict[str, int]]:
+        """For each role, how many tasks wait in each of its lanes."""
+        lanes = {card.role: card.lanes for card in (await self.bus.registry.directory()).agents}
+        return {
+            role: {lane: (await self.bus.backlog(lane_queue(role, lane))).waiting for lane in names}
+            for role, names in lanes.items()
+        }
 
     async def capabilities(self) -> dict[str, Capability]:
         return (await self.bus.registry.directory(max_age=0)).available()
@@ -82,15 +90,11 @@ class BusClient(Generic[Handle]):
             if goal and summary.status in ENDED:
                 return
 
-    async def retry(self, goal: str) -> Handle:
-        """Runs a failed or cancelled goal again, without redoing the steps that succeeded."""
-        return await self.start(resumption_of(await (await self.goal(goal)).state()))
-
     async def start(self, goal: Goal) -> Handle:
         """Submits a goal that is already put together."""
         if goal.plan:
             goal.plan = await self.checked(goal.plan)
-        directory = await self._directory(["merge"])
+        directory = await self.directory(["merge"])
         if "merge" not in directory.known:
             raise CoveyError(
                 Code.NO_AGENT,
@@ -104,7 +108,7 @@ class BusClient(Generic[Handle]):
 
     async def checked(self, plan: Plan) -> Plan:
         plan = well_formed(plan)
-        routes_of(plan, await self._directory({step.capability for step in plan.steps}))
+        routes_of(plan, await self.directory({step.capability for step in plan.steps}))
         return plan
 
     async def dispatch(
@@ -117,13 +121,13 @@ class BusClient(Generic[Handle]):
         approver: Approver | None = None,
     ) -> Result:
         """One standalone call."""
-        await self._directory([capability])
+        await self.directory([capability])
         task = await calling.task_for(
             self.bus, capability, dict(args), goal=None, key=new_id(), scope=scope, tree=tree
         )
         return await calling.call_standalone(self.bus, task, on_progress, approver)
 
-    async def _directory(self, names: Iterable[str]) -> Directory:
+    async def directory(self, names: Iterable[str]) -> Directory:
         """On a new bus, the built-in agents get a moment to register."""
         deadline = time.monotonic() + STARTING_SECONDS
         while True:

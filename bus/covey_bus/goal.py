@@ -10,7 +10,7 @@ from covey_protocol import subjects
 from covey_protocol.errors import Code, CoveyError, Failure
 from covey_protocol.events import Event, event_of
 from covey_protocol.facts import AnyMessage, Decision, End, Entry, Halt, Progress, Question
-from covey_protocol.outcome import Outcome
+from covey_protocol.outcome import Approval, Outcome
 from covey_protocol.report import approval_of, outcome_of
 from covey_protocol.state import GoalState, advance, fold
 
@@ -87,13 +87,16 @@ class GoalHandle:
             halt = Halt(run=self.run, error=Failure(Code.CANCELLED, "the goal was cancelled"))
             await self._bus.log.write(self.id, halt)
 
-    async def approve(self, approval: str | None = None) -> None:
+    async def approve(self, approval: str | None = None) -> Approval:
         """Grants the approval with this id, or the only one that waits."""
-        await self.decide(Decision(key=(await self._question(approval)).key, granted=True))
+        question = await self._question(approval)
+        await self.decide(Decision(key=question.key, granted=True))
+        return approval_of(question)
 
-    async def deny(self, approval: str | None = None, reason: str = "") -> None:
+    async def deny(self, approval: str | None = None, reason: str = "") -> Approval:
         question = await self._question(approval)
         await self.decide(Decision(key=question.key, granted=False, reason=reason))
+        return approval_of(question)
 
     async def decide(self, decision: Decision) -> None:
         first = await self._bus.log.settle(self.id, decision)

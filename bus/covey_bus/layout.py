@@ -7,6 +7,7 @@ from covey_protocol import subjects
 
 LOG = "COVEY"
 BLOBS = "covey_blobs"
+GOALS_QUEUE, ENDED_QUEUE = "goals", "ended"
 LIVENESS_SECONDS = 6
 ACK_WAIT_SECONDS = 2
 
@@ -20,6 +21,10 @@ BUCKETS: dict[str, dict[str, Any]] = {
     "indexes": {},
     "memories": {},
 }
+
+
+def lane_queue(role: str, lane: str) -> str:
+    return f"{role}_{lane}"
 
 
 def bucket_stream(name: str) -> str:

@@ -11,7 +11,6 @@ import msgspec
 from covey_bus.bucket import Bucket
 from covey_bus.connection import Connection
 from covey_protocol.capability import AgentCard, Capability
-from covey_protocol.facts import VERSION
 from covey_protocol.routing import Directory
 
 FRESH_SECONDS = 1.0
@@ -24,7 +23,7 @@ class Registry:
         self._cards = Bucket(connection, "agents")
         # Kept when agents leave, so that a step can wait for one that is being restarted.
         self._catalog = Bucket(connection, "capabilities")
-        self._directory = Directory([], [])
+        self.latest = Directory([], [])
         self._read_at = float("-inf")
         self._reading = asyncio.Lock()
 
@@ -34,8 +33,8 @@ class Registry:
             async with self._reading:
                 if self._read_at < oldest:
                     started = time.monotonic()
-                    self._directory, self._read_at = await self._read(), started
-        return self._directory
+                    self.latest, self._read_at = await self._read(), started
+        return self.latest
 
     async def knowing(self, names: Iterable[str]) -> Directory:
         """A directory that is read afresh unless a live agent offers each of these."""
@@ -58,13 +57,15 @@ class Registry:
     async def withdraw(self, role: str, agent: str) -> None:
         await self._cards.delete(f"{role}.{agent}")
 
-    async def _read(self) -> Directory:
-        catalog, cards = await asyncio.gather(self._catalog.items(), self._cards.items())
+    async def cards(self) -> list[AgentCard]:
         # Permissions guard a key's first part, so a value that claims another role is dropped.
-        return Directory(
-            (c for role, c in _decoded(catalog, Capability) if c.route.role == role),
-            (c for role, c in _decoded(cards, AgentCard) if c.role == role and c.v <= VERSION),
-        )
+        cards = _decoded(await self._cards.items(), AgentCard)
+        return [card for role, card in cards if card.role == role]
+
+    async def _read(self) -> Directory:
+        items, cards = await asyncio.gather(self._catalog.items(), self.cards())
+        catalog = (c for role, c in _decoded(items, Capability) if c.route.role == role)
+        return Directory(catalog, cards)
 
 
 def _decoded(items: dict[str, bytes], kind: type[T]) -> Iterable[tuple[str, T]]:

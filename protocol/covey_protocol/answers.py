@@ -1,8 +1,9 @@
-"""The outputs of the capabilities whose results the coordinator reads."""
+"""What passes between the coordinator and the capabilities that it calls on its own account."""
 
 from msgspec import Struct
 
 from covey_protocol.errors import Failure
+from covey_protocol.plan import Plan
 
 
 class Citation(Struct, frozen=True):
@@ -18,6 +19,19 @@ class Answer(Struct, frozen=True):
     citations: list[Citation] = []
     notes: list[str] = []
     """What the user should know beside the answer."""
+
+
+class StepAccount(Struct, frozen=True):
+    output: str
+    error: Failure | None
+
+
+class Setback(Struct, frozen=True):
+    """To `plan`: what became of the last plan. The call's tree holds all that its steps changed."""
+
+    plan: Plan
+    failure: Failure
+    steps: dict[str, StepAccount]
 
 
 class Verdict(Struct, frozen=True):

@@ -10,6 +10,8 @@ class Workspace(Struct, frozen=True, omit_defaults=True):
     """A stable id for per-repository state, safe in a file name, subject or KV key."""
     machine: str
     """The machine on which `root` and `products` exist."""
+    base: str = ""
+    """The snapshot of the user's files: what `products` were built from."""
     env: dict[str, str] = {}
     """The allow-listed part of the submitting shell's environment."""
     withheld: list[str] = []

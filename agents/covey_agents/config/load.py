@@ -7,6 +7,7 @@ from typing import Any
 
 import platformdirs
 
+from covey_agents.config.models import overridden
 from covey_agents.config.settings import Settings
 from covey_agents.config.untrusted import tighten
 from covey_protocol.errors import Code, CoveyError
@@ -15,12 +16,9 @@ from covey_protocol.typed import typed
 MAX_FILE_BYTES = 1 << 20
 
 VARIABLES = {
-    "COVEY_MODEL": ("model", "name"),
-    "COVEY_BASE_URL": ("model", "base_url"),
-    "COVEY_API_KEY": ("model", "api_key"),
-    "COVEY_EMBEDDINGS": ("knowledge", "embeddings"),
-    "COVEY_NATS_URL": ("bus", "url"),
-    "COVEY_CREDENTIALS": ("bus", "credentials"),
+    "model": {"name": "COVEY_MODEL", "base_url": "COVEY_BASE_URL", "api_key": "COVEY_API_KEY"},
+    "knowledge": {"embeddings": "COVEY_EMBEDDINGS"},
+    "bus": {"url": "COVEY_NATS_URL", "credentials": "COVEY_CREDENTIALS"},
 }
 
 
@@ -36,14 +34,15 @@ def user_config_file() -> Path:
 
 def load_settings(repo: Path | None = None) -> Settings:
     user_file = user_config_file()
-    values = _read(user_file) | {"state": str(state_folder())}
+    values: dict[str, Any] = _read(user_file) | {"state": str(state_folder())}
     settings = _checked(values, user_file)
     if repo is not None and (project := _read(project_file := repo / "covey.toml")):
         _checked(project | {"state": ""}, project_file)
         values = tighten(values, settings, project, str(project_file))
-    for variable, (section, key) in VARIABLES.items():
-        if value := os.environ.get(variable, "").strip():
-            values[section] = values.get(section, {}) | {key: value}
+    for section, variables in VARIABLES.items():
+        given = {key: os.environ.get(variable, "").strip() for key, variable in variables.items()}
+        table, shell = values.get(section, {}), {k: v for k, v in given.items() if v}
+        values[section] = overridden(table, shell) if section == "model" else table | shell
     return _checked(values, user_file)
 
 

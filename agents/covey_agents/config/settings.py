@@ -19,6 +19,8 @@ class BusSettings(Section, frozen=True):
     credentials: str | None = None
     idle_seconds: float = 900
     """How long the local stack stays up with nothing to do."""
+    archive_after: float = 60
+    """Seconds from a goal's end until its log leaves the live stream."""
 
 
 class PolicySettings(Section, frozen=True):

@@ -1,0 +1,75 @@
+"""The `covey` command. A subcommand's module is loaded only when it runs."""
+
+import ast
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from covey import __version__
+
+COMMANDS = Path(__file__).with_name("commands")
+FIRST = ("ask", "run", "plan", "diff", "apply", "undo")
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = sorted(path.stem.replace("_", "-") for path in COMMANDS.glob("[a-z]*.py"))
+        return sorted(names, key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST))
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in (names := self.list_commands(ctx)):
+            from covey_protocol.typed import did_you_mean
+
+            raise click.UsageError(f"no command '{name}'{did_you_mean(name, names)}")
+        module = import_module(f"covey.cli.commands.{name.replace('-', '_')}")
+        command: click.Command = module.command
+        command.name, command.help = name, command.help or module.__doc__
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
+
+
+def _summary(name: str) -> str:
+    source = (COMMANDS / f"{name.replace('-', '_')}.py").read_text(encoding="utf-8")
+    return (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]
+
+
+@click.group(
+    cls=LazyGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="covey %(version)s")
+@click.option("--repo", metavar="DIR", hidden=True)
+@click.option("--json", "as_json", is_flag=True, hidden=True)
+@click.pass_context
+def covey(ctx: click.Context, repo: str | None, as_json: bool) -> None:
+    """Ask about a repository, or have it changed: you get a cited answer or one tested patch."""
+    # Both may stand before the subcommand's name as well as after it.
+    ctx.obj = {"repo": repo, "as_json": as_json}
+    if ctx.invoked_subcommand is None:
+        if sys.stdin.isatty() and "chat" in covey.list_commands(ctx):
+            covey.get_command(ctx, "chat").main([], standalone_mode=False, obj=ctx.obj)  # type: ignore[union-attr]
+        else:
+            click.echo(ctx.get_help())
+
+
+def main() -> None:
+    try:
+        code = covey.main(prog_name="covey", standalone_mode=False)
+    except (click.Abort, KeyboardInterrupt):
+        code = 130
+    except BrokenPipeError:
+        # The reader has gone, so Python's own flush at exit must have somewhere to write.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    except Exception as error:
+        from covey.cli.common import report_error
+
+        code = report_error(error, as_json="--json" in sys.argv)
+    sys.exit(code if isinstance(code, int) else 0)

@@ -1,0 +1,73 @@
+"""Prints how a goal went."""
+
+import sys
+
+from covey.cli.common import one_line, say, show, show_json
+from covey_protocol.events import brief_call
+from covey_protocol.outcome import Outcome
+
+OUTPUT_LINES = 30
+
+
+def exit_code_of(outcome: Outcome) -> int:
+    return int(outcome.status in ("failed", "cancelled"))
+
+
+def show_outcome(outcome: Outcome, as_json: bool) -> int:
+    if as_json:
+        show_json(outcome)
+    else:
+        show_answer(outcome)
+        say_next_step(outcome)
+    say_error(outcome)
+    return exit_code_of(outcome)
+
+
+def show_detached(goal: str, as_json: bool) -> int:
+    if as_json:
+        show_json({"id": goal, "status": "running"})
+    else:
+        show(goal)
+        say(f"Follow it with `covey watch {goal}`.")
+    return 0
+
+
+def show_answer(outcome: Outcome) -> None:
+    if outcome.answer and sys.stdout.isatty():
+        from covey.cli.markdown import show_markdown
+
+        show_markdown(outcome.answer)
+    elif outcome.answer:
+        show(outcome.answer)
+    places = (f"{c.path}:{c.start_line}" for c in outcome.citations)
+    if unmentioned := [place for place in places if place not in outcome.answer]:
+        show(f"\nSources: {', '.join(unmentioned)}")
+    for note in outcome.notes:
+        say(f"note: {note}")
+    for approval in outcome.approvals:
+        say(f"Waiting for approval of {brief_call(approval.capability, approval.arguments)}:")
+        say(f"  {approval.reason}. Answer with `covey approve|deny {outcome.id} {approval.id}`.")
+
+
+def say_next_step(outcome: Outcome) -> None:
+    if outcome.applied:
+        say(f"Applied. `covey undo {outcome.id}` takes it back.")
+    elif outcome.patch:
+        say(f"{patch_verdict(outcome)} Your files are unchanged.")
+        say(f"Read it with `covey diff {outcome.id}`, and take it with `covey apply {outcome.id}`.")
+
+
+def patch_verdict(outcome: Outcome) -> str:
+    if outcome.status != "succeeded":
+        return "The work so far is kept as a patch."
+    return "The patch passed its check." if outcome.verified else "The patch is ready, unchecked."
+
+
+def say_error(outcome: Outcome) -> None:
+    if outcome.error is None:
+        return
+    if isinstance(details := outcome.error.details, dict):
+        printed = f"{details.get('stdout') or ''}{details.get('stderr') or ''}"
+        for line in printed.splitlines()[-OUTPUT_LINES:]:
+            say(f"  | {line}")
+    say(f"covey: {one_line(outcome.error.message)}")

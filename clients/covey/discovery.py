@@ -1,0 +1,26 @@
+"""Finds the bus: the one that the settings name, or else the local stack."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from covey.local.stack import Stack
+from covey_agents.config.settings import Settings
+from covey_bus.address import Address
+
+Announce = Callable[[str], None]
+
+
+def named_bus(settings: Settings) -> Address | None:
+    return Address(settings.bus.url) if settings.bus.url else None
+
+
+@contextmanager
+def bus_address(settings: Settings, announce: Announce = lambda _: None) -> Iterator[Address]:
+    """A local stack is started if need be, and stays up for as long as this is held."""
+    if address := named_bus(settings):
+        yield address
+        return
+    stack = Stack(settings.home)
+    with stack.in_use():
+        stack.start(announce)
+        yield stack.wait_until_ready()
