@@ -23,6 +23,7 @@ class Cause(Enum):
 
 
 _WORDING = {
+    Cause.AUTH: r"api.key.(?:not valid|invalid|expired)",
     Cause.QUOTA: (
         r"insufficient_quota|credit.balance|spend_limit|billing_hard_limit|insufficient balance"
     ),
