@@ -11,7 +11,7 @@ from covey_protocol.errors import Code, CoveyError, Failure
 from covey_protocol.events import Event, event_of
 from covey_protocol.facts import AnyMessage, Decision, End, Entry, Halt, Progress, Question
 from covey_protocol.outcome import Approval, Outcome
-from covey_protocol.report import approval_of, outcome_of
+from covey_protocol.report import approval_of, mark_unserved, outcome_of
 from covey_protocol.state import GoalState, advance, fold
 
 QUIET_SECONDS = 5.0
@@ -34,7 +34,10 @@ class GoalHandle:
 
     async def status(self) -> Outcome:
         """The goal as it stands, ended or not."""
-        return await self._complete(outcome_of(await self.state()))
+        outcome = outcome_of(state := await self.state())
+        if state.in_flight and state.end is None:
+            mark_unserved(outcome, state, await self._bus.registry.directory())
+        return await self._complete(outcome)
 
     async def result(self) -> Outcome:
         """Waits for the goal's end. A failure is in the outcome, not raised."""

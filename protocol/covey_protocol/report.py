@@ -15,6 +15,7 @@ from covey_protocol.outcome import (
 )
 from covey_protocol.plan import Step
 from covey_protocol.revision import Revision
+from covey_protocol.routing import Directory
 from covey_protocol.state import GoalState
 
 SUMMARY_TEXT_LIMIT = 200
@@ -50,6 +51,20 @@ def report(state: GoalState, over: bool) -> Outcome:
         tree=goal.tree,
         started=goal.at,
     )
+
+
+def mark_unserved(outcome: Outcome, state: GoalState, directory: Directory) -> None:
+    """Shows which steps wait only because no live agent can take them."""
+    unserved = {
+        keys.place_of(key).step: task.capability
+        for key, task in state.in_flight.items()
+        if not directory.candidates(task.route.role, task.capability, task.agent, task.labels)
+    }
+    for step in outcome.steps:
+        if step.status == "running" and step.id in unserved:
+            step.status = "waiting"
+    names = dict.fromkeys(unserved.values())
+    outcome.notes = [f"waiting for an agent that offers '{name}'" for name in names]
 
 
 def title_of(goal: Goal) -> str:

@@ -69,8 +69,12 @@ class Home:
     def end_processes(self):
         while self._processes:
             process = self._processes.pop()
-            process.kill()
-            process.wait()
+            try:
+                process.terminate()
+                process.wait(2)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
 
     def close(self):
         self.end_processes()
