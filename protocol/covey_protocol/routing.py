@@ -10,8 +10,9 @@ _RESERVED = {
     "coordinator": "merge",
     "planner": "plan check_goal",
     "reasoning": "reason summarize complete",
-    "search": "search locate code_graph grep recall web_search search_github_repo fetch_url",
-    "indexer": "index memorize",
+    "search": "search locate code_graph grep recall list_memories "
+    "web_search search_github_repo fetch_url",
+    "indexer": "index memorize forget_memory similar embed summarize_code",
     "executor": "read_file list_files write_file edit_file create_directory move_path "
     "delete_path run_shell rename_symbol",
 }
