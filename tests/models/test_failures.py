@@ -194,6 +194,17 @@ async def test_a_reply_that_repeats_itself_for_ever_is_stopped():
     assert turn.problem and len(turn.text) < 5000
 
 
+async def test_a_reply_is_shown_as_it_arrives_with_its_thought_apart():
+    pieces = ["<think>", "Hm.", "</think>", "It ", "adds."]
+    chunks = [json.dumps({"choices": [{"delta": {"content": piece}}]}) for piece in pieces]
+    _, _, shown = await one_turn([stream(f"data: {data}\n" for data in [*chunks, "[DONE]"])])
+    assert [each for each in shown if each[1]] == [
+        ("thought", "Hm."),
+        ("text", "It "),
+        ("text", "adds."),
+    ]
+
+
 async def test_usage_is_priced_and_estimated_where_the_server_gives_none():
     counted = say("Done.", usage={"prompt_tokens": 100, "completion_tokens": 10})
     turn, _, _ = await one_turn([counted], input_price=2.0, output_price=10.0)

@@ -11,6 +11,7 @@ from covey_agents.config.providers import COMPATIBLE, PROVIDERS
 from covey_agents.models.profile import Endpoint
 
 CONNECT_SECONDS = 10
+KEEP_ALIVE_SECONDS = 50
 NO_KEY = "none"
 """Given no key at all, an SDK would take one from this process's environment."""
 
@@ -19,6 +20,7 @@ def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
     certificates = endpoint.certificates
     return httpx2.AsyncClient(
         timeout=httpx2.Timeout(endpoint.options.timeout, connect=CONNECT_SECONDS),
+        limits=httpx2.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS),
         proxy=endpoint.proxy,
         verify=ssl.create_default_context(cafile=certificates) if certificates else True,
         trust_env=False,

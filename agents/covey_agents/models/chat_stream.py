@@ -4,6 +4,7 @@ They omit or reuse a call's index, repeat its name, send arguments as an object,
 skip the finish reason, or ignore `stream` and answer with one JSON body.
 """
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from covey_agents.models.arguments import end_of_value
 
 Json = dict[str, Any]
 MAX_EVENT_BYTES = 16 << 20
+DRAIN_SECONDS = 0.05
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "MAX_TOKENS": "length"}
 _FAILED = ("error", "abort", "insufficient_system_resource")
 
@@ -106,9 +108,14 @@ class ChatStream:
             content=self._bytes(),
             request=self._response.request,
         )
-        async for event in httpx2.EventSource(mended, MAX_EVENT_BYTES):
+        events = aiter(httpx2.EventSource(mended, MAX_EVENT_BYTES))
+        async for event in events:
             if event.data.strip() == "[DONE]":
                 self._terminated = True
+                # Only a response that is read to its end leaves its connection fit for reuse.
+                with suppress(TimeoutError, httpx2.HTTPError):
+                    async with asyncio.timeout(DRAIN_SECONDS):
+                        await anext(events, None)
                 break
             if event.data.strip() and event.event != "ping":
                 yield self._decoded(event.data, failed=event.event == "error")

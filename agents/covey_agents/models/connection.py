@@ -2,7 +2,6 @@
 
 import asyncio
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -26,13 +25,10 @@ from covey_agents.config.providers import PROVIDERS
 from covey_agents.models import backends, messages, traits
 from covey_agents.models.conversation import Prompt, Turn, tokens_in
 from covey_agents.models.failures import Cause, ProviderFailure, classify
+from covey_agents.models.listener import Listener, Show
 from covey_agents.models.profile import Endpoint
 from covey_agents.models.reply import interpret
-from covey_agents.models.runaway import Runaway
 from covey_protocol.budget import Usage
-
-Show = Callable[[str, str], None]
-"""Takes a piece of a reply as it arrives, and its kind: `text`, `thought` or `status`."""
 
 DISCOVERY_SECONDS = 2
 UNREAD_TOOLS = 'its server seems to ignore tools; if so, set tools = "json" under [model]'
@@ -60,7 +56,7 @@ class Connection:
             found = await traits.discover(self.endpoint, self._get)
             mine.window = found.window or mine.window
             mine.native_tools &= found.native_tools
-            mine.cuts_silently = found.cuts_silently
+            mine.window_pending = found.window_pending
         windows = filter(None, (options.context_window, mine.window))
         mine.window = min(windows, default=self._model.context_window)
         if options.tools != "auto":
@@ -156,7 +152,7 @@ class Connection:
             and self.endpoint.api in ("chat", "responses")
             and self._model.profile.get("supports_json_schema_output", False)
         )
-        runaway, readable = Runaway(), not (enveloped or prompt.schema)
+        listener = Listener(show, readable=not (enveloped or prompt.schema))
         try:
             async with model_request_stream(
                 self._model,
@@ -165,10 +161,8 @@ class Connection:
                 model_request_parameters=messages.parameters_of(prompt, enveloped, constrained),
             ) as stream:
                 async for event in stream:
-                    piece, kind = _piece(event)
-                    if piece and (readable or kind == "thought"):
-                        show(piece.encode(errors="replace").decode(), kind)
-                    if runaway.add(piece):
+                    _pass_on(event, listener)
+                    if listener.runs_away:
                         return stream.get(), True
                 response = stream.get()
         except (AgentRunError, UserError, httpx2.HTTPError) as error:
@@ -203,8 +197,9 @@ class Connection:
     async def _window_cut_to(self, prompt: Prompt, counted: int) -> int | None:
         if self._hosted or self.endpoint.api != "chat":
             return None
-        if self.traits.cuts_silently and self.traits.window is None:
-            await self.discover()  # Ollama states a model's window only once it has loaded it
+        if self.traits.window_pending:
+            await self.discover()
+            self.traits.window_pending = False
             if self.traits.window and prompt.tokens > self.traits.window:
                 return self.traits.window
         return traits.window_cut_to(prompt, counted)
@@ -227,11 +222,9 @@ class Connection:
         return None
 
 
-def _piece(event: object) -> tuple[str, str]:
+def _pass_on(event: object, listener: Listener) -> None:
     if isinstance(event, PartStartEvent) and isinstance(event.part, TextPart | ThinkingPart):
-        return event.part.content, "text" if isinstance(event.part, TextPart) else "thought"
-    if isinstance(event, PartDeltaEvent) and isinstance(
-        delta := event.delta, TextPartDelta | ThinkingPartDelta
-    ):
-        return delta.content_delta or "", "text" if isinstance(delta, TextPartDelta) else "thought"
-    return "", "text"
+        listener.hear(event.part.content, isinstance(event.part, ThinkingPart))
+    elif isinstance(event, PartDeltaEvent):
+        if isinstance(delta := event.delta, TextPartDelta | ThinkingPartDelta):
+            listener.hear(delta.content_delta or "", isinstance(delta, ThinkingPartDelta))

@@ -3,13 +3,13 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from covey_agents.models.conversation import Prompt, Turn
 from covey_agents.models.failures import Cause, ProviderFailure
+from covey_agents.models.listener import Show
 from covey_agents.models.profile import Endpoint, Profile
 from covey_protocol.errors import Code, CoveyError
 
@@ -53,34 +53,32 @@ class Gateway:
         profile: Profile,
         role: str,
         prompt: Prompt,
-        show: Callable[[str, str], None],
+        show: Show,
         output_limit: int | None = None,
     ) -> Turn:
-        endpoint, fallback = profile.endpoint(role), profile.roles.get("fallback")
-        candidates = [endpoint] if fallback in (None, endpoint) else [endpoint, fallback]
-        notes = []
-        if len(candidates) > 1 and time.monotonic() < self._down_until.get(endpoint, 0):
-            candidates.pop(0)
-            notes.append(f"{fallback!r} stood in for {endpoint!r}, which was down")
-        for each in filter(None, candidates):
-            last = each is candidates[-1]
+        endpoint = profile.endpoint(role)
+        fallback = profile.roles.get("fallback", endpoint)
+        alone = fallback == endpoint
+        if alone or time.monotonic() >= self._down_until.get(endpoint, 0):
             try:
-                turn = await self._persist(each, prompt, show, output_limit, last)
+                return await self._persist(endpoint, prompt, show, output_limit, alone)
             except ProviderFailure as failure:
-                if last or failure.cause not in DOWN:
-                    raise failure.error(each) from None
-                self._down_until[each] = time.monotonic() + DOWN_SECONDS
-                notes.append(f"{fallback!r} stood in for {endpoint!r}, which was down")
-                show(f"{failure.error(each)}; asking {fallback!r}", "status")
-            else:
-                break
-        return msgspec.structs.replace(turn, notes=notes + turn.notes)
+                if alone or failure.cause not in DOWN:
+                    raise failure.error(endpoint) from None
+                self._down_until[endpoint] = time.monotonic() + DOWN_SECONDS
+                show(f"{failure.error(endpoint)}; asking {fallback!r}", "status")
+        try:
+            turn = await self._persist(fallback, prompt, show, output_limit, True)
+        except ProviderFailure as failure:
+            raise failure.error(fallback) from None
+        note = f"{fallback!r} stood in for {endpoint!r}, which was down"
+        return msgspec.structs.replace(turn, notes=[note, *turn.notes])
 
     async def _persist(
         self,
         endpoint: Endpoint,
         prompt: Prompt,
-        show: Callable[[str, str], None],
+        show: Show,
         output_limit: int | None,
         last_resort: bool,
     ) -> Turn:

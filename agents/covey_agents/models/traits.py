@@ -24,8 +24,8 @@ class Traits:
     window: int | None = None
     native_tools: bool = True
     schemas: bool = True
-    cuts_silently: bool = False
-    """Ollama drops old messages from a prompt that does not fit, and reports no error."""
+    window_pending: bool = False
+    """Ollama states a model's window only once it has loaded it, and cuts a prompt silently."""
 
 
 async def discover(endpoint: Endpoint, get: Get) -> Traits:
@@ -45,10 +45,11 @@ async def discover(endpoint: Endpoint, get: Get) -> Traits:
         _at(listed, "max_model_len"),  # vLLM
         _at(listed, "context_length"),
     )
+    window = next((size for size in windows if isinstance(size, int) and size > 0), None)
     return Traits(
-        window=next((size for size in windows if isinstance(size, int) and size > 0), None),
+        window=window,
         native_tools=_at(props, "chat_template_caps", "supports_tools") is not False,
-        cuts_silently=endpoint.provider == "ollama" or isinstance(_at(ollama, "models"), list),
+        window_pending=window is None and isinstance(_at(ollama, "models"), list),
     )
 
 
