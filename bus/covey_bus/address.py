@@ -13,6 +13,8 @@ class Address:
     """False for a local stack, whose processes all have the same state folder."""
     options: dict[str, Any] = field(default_factory=dict, repr=False)
     """Credentials and TLS, as `nats.connect` takes them."""
+    creates_layout: bool = True
+    """False if these credentials may not create streams: a coordinator has to come first."""
 
     @property
     def servers(self) -> list[str]:
