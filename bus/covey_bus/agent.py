@@ -1,6 +1,7 @@
 """The public `Agent`. The built-in agents and plug-ins are written on the same class."""
 
 import asyncio
+import gc
 import os
 import secrets
 import signal
@@ -179,6 +180,10 @@ class Agent:
                 loop.add_signal_handler(number, self.stop)
             await self.serve(address)
 
+        # Messages come and go by the thousand, and the collector's defaults spend a fifth of the
+        # time looking at them and at everything that was imported.
+        gc.freeze()
+        gc.set_threshold(50_000, 10, 10)
         asyncio.run(main())
 
     async def serve(self, address: Address) -> None:
@@ -262,6 +267,7 @@ class Agent:
                 for release in self._idle_hooks:
                     if asyncio.iscoroutine(pending := release()):
                         await pending
+                gc.collect()
 
     def _card(self, lanes: Mapping[Lane, Slots], worker: Worker) -> AgentCard:
         return AgentCard(

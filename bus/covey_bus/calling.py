@@ -69,7 +69,8 @@ async def call_logged(bus: Bus, goal: str, task: Task) -> Result:
         await bus.log.write(goal, structs.replace(task, refused=True))
         return await bus.log.settle(goal, Result(key=task.key, error=refusal))
     async with bus.log.expect(subjects.result(goal, task.route.role, task.key), Result) as result:
-        if not await submit(bus, goal, task):
+        task.pinned = bus.registry.latest.must_pin(task)
+        if not await bus.log.write(goal, task):
             if given_up := await bus.log.find(subjects.result(goal, bus.role, task.key), Result):
                 return given_up
             result.look_again()
@@ -79,15 +80,6 @@ async def call_logged(bus: Bus, goal: str, task: Task) -> Result:
             return await result.wait()
         finally:
             escort.cancel()
-
-
-async def submit(bus: Bus, goal: str, task: Task) -> bool:
-    """Logs the task, which also queues it unless it needs one agent in particular."""
-    directory = await bus.registry.directory()
-    task.pinned = bool(task.agent or task.labels) or not directory.is_uniform(
-        task.route.role, task.capability
-    )
-    return await bus.log.write(goal, task)
 
 
 async def see_through(bus: Bus, goal: str, task: Task) -> Result:

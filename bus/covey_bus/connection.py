@@ -14,9 +14,9 @@ from nats.aio.client import Client as Nats
 from nats.aio.msg import Msg
 
 from covey_bus.address import Address
+from covey_bus.replies import TIMEOUT_SECONDS, Replies
 from covey_protocol.errors import Code, CoveyError
 
-REQUEST_TIMEOUT = 3.0
 PAGE_SIZE = 200
 
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
@@ -35,6 +35,7 @@ class Connection:
         """A request fails once the bus has been silent for `patience` seconds."""
         self.address, self.patience = address, patience
         self.nats = Nats()
+        self._replies = Replies(self.nats)
         self._on_reconnect: dict[int, Callable[[], None]] = {}
         self._numbers = itertools.count()
         self._last_error: Exception | None = None
@@ -63,6 +64,8 @@ class Connection:
         self.nats.options.update(
             allow_reconnect=True, max_reconnect_attempts=-1, reconnect_time_wait=0.2
         )
+
+        await self._replies.open()
 
     async def close(self) -> None:
         with suppress(OSError, nats.errors.Error):
@@ -94,8 +97,10 @@ class Connection:
         self, subject: str, data: bytes, reply: str = "", headers: dict[str, str] | None = None
     ) -> None:
         """At most once: whoever needs the message must be able to do without it."""
-        with suppress(nats.errors.OutboundBufferLimitError, nats.errors.ConnectionClosedError):
+        try:  # noqa: SIM105 (on the path of every step)
             await self.nats.publish(subject, data, reply, headers)
+        except (nats.errors.OutboundBufferLimitError, nats.errors.ConnectionClosedError):
+            pass
 
     async def ask(
         self, subject: str, data: bytes = b"", headers: dict[str, str] | None = None
@@ -104,8 +109,8 @@ class Connection:
         deadline, pause = time.monotonic() + self.patience, 0.01
         while True:
             try:
-                reply = await self.nats.request(subject, data, REQUEST_TIMEOUT, headers=headers)
-                answer: dict[str, Any] = msgspec.json.decode(reply.data)
+                reply = await self._replies.request(subject, data, headers)
+                answer: dict[str, Any] = msgspec.json.decode(reply)
                 if "error" not in answer:
                     return answer
                 problem = answer["error"]
@@ -174,7 +179,7 @@ class Connection:
             while True:
                 await self.nats.publish(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", page, inbox)
                 for _ in range(PAGE_SIZE):
-                    message = await subscription.next_msg(REQUEST_TIMEOUT)
+                    message = await subscription.next_msg(TIMEOUT_SECONDS)
                     if not message.reply:
                         if (message.headers or {}).get("Status") not in ("404", "408"):
                             raise nats.errors.TimeoutError

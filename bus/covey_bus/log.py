@@ -10,7 +10,7 @@ from nats.aio.msg import Msg
 
 from covey_bus.archive import Archive, Record
 from covey_bus.bucket import FIRST_WRITE_ONLY
-from covey_bus.codec import Codec
+from covey_bus.codec import MAX_INLINE_BYTES, Codec, encode
 from covey_bus.connection import ALREADY_WRITTEN, Connection, JetStreamError
 from covey_bus.layout import LOG
 from covey_protocol import subjects
@@ -39,6 +39,19 @@ class Log:
                 raise
             return False
         return True
+
+    async def post(self, goal: str, fact: Fact) -> bool:
+        """Like `write`, but it may be lost. False if the fact is too big to go this way."""
+        if len(data := encode(fact)) > MAX_INLINE_BYTES:
+            return False
+        subject = subjects.of(goal, self._writer, fact)
+        await self._connection.send(subject, data, headers=FIRST_WRITE_ONLY)
+        return True
+
+    async def ensure(self, goal: str, fact: Fact) -> None:
+        """Like `write`, for a fact that is probably there: it is not sent again if so."""
+        if not await self._connection.last(LOG, subjects.of(goal, self._writer, fact)):
+            await self.write(goal, fact)
 
     async def settle(self, goal: str, fact: F) -> F:
         """Writes the fact, and returns whichever version of it came first."""

@@ -66,7 +66,8 @@ class Queue:
 
     def poke(self) -> None:
         """There may be more room now."""
-        self._wake.set()
+        if self._wanted():
+            self._wake.set()
 
     async def serve(self) -> None:
         client = self._connection.nats
@@ -87,11 +88,16 @@ class Queue:
         next_message = f"$JS.API.CONSUMER.MSG.NEXT.{LOG}.{self._name}"
         while not self._stale:
             self._wake.clear()
-            if (wanted := self._room() - self._requested) > 0:
+            if wanted := self._wanted():
                 self._requested += wanted
                 request = b'{"batch":%d,"expires":%d}' % (wanted, EXPIRES_NANOSECONDS)
                 await self._connection.send(next_message, request, self._inbox)
             await self._wake.wait()
+
+    def _wanted(self) -> int:
+        """While plenty is still asked for, topping up can wait and go as one request."""
+        wanted = self._room() - self._requested
+        return wanted if wanted > max(0, self._requested // 2) else 0
 
     def _renew(self) -> None:
         self._stale = True

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import structlog
+from msgspec import structs
 
 from covey_bus.bus import Bus
 from covey_bus.context import Context
@@ -228,7 +229,8 @@ class Worker:
         if call.work.cancelled():
             result.error = call.ending or STOPPED
         elif isinstance(error := call.work.exception(), CoveyError):
-            result.error = error.failure
+            # A handler that was stopped may still say how far it came.
+            result.error = structs.replace(call.ending or error.failure, details=error.details)
         elif error is not None:
             log.error("handler failed", goal=task.goal, step=task.key, exc_info=error)
             cause = f"{type(error).__name__}: {error}".splitlines()[0][:300]

@@ -68,6 +68,8 @@ def _by_rules(policy: Policy, request: Request) -> Ruling:
     name = request.capability
     if policy.read_only and request.effect in ("write", "execute") and not request.delegates:
         return Ruling("deny", f"{name} can change things, and this goal is read-only")
+    if not policy.rules:
+        return _by_default(policy, request)
     matching = [rule for rule in policy.rules if _matches(rule, request)]
     # The strictest rule wins, so a repository's rules can only tighten the user's.
     if any(rule.action == "deny" for rule in matching):

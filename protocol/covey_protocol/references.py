@@ -15,7 +15,7 @@ SHELL_TOKEN = re.compile(REFERENCE.pattern + r"""|\\.|['"]""", re.DOTALL)
 
 def referenced(value: Any, steps: Container[str]) -> Iterator[str]:
     if isinstance(value, str):
-        if "${" in value:
+        if "$" in value:
             yield from (name for name in REFERENCE.findall(value) if name in steps)
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
@@ -42,7 +42,7 @@ def _fill(value: Any, outputs: Mapping[str, Any], text: bool = False) -> Any:
         return {key: _fill(item, outputs) for key, item in value.items()}
     if isinstance(value, list):
         return [_fill(item, outputs) for item in value]
-    if not isinstance(value, str) or "${" not in value:
+    if not isinstance(value, str) or "$" not in value:
         return value
     if not text and (whole := REFERENCE.fullmatch(value)) and whole[1] in outputs:
         return outputs[whole[1]]

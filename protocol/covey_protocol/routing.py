@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from covey_protocol.capability import BUILT_IN_ROLES, AgentCard, Capability, Route
 from covey_protocol.errors import Code, CoveyError
+from covey_protocol.facts import Task
 from covey_protocol.typed import did_you_mean
 
 _RESERVED = {
@@ -71,9 +72,11 @@ class Directory:
         """One that is draining counts: it may be finishing the very call that is asked about."""
         return any(card.role == role for card in self.agents)
 
-    def is_uniform(self, role: str, name: str) -> bool:
-        """Whether the role's shared queue will do: each of its agents offers this."""
-        return len(self._offering.get((role, name), [])) == len(self._by_role.get(role, []))
+    def must_pin(self, task: Task) -> bool:
+        """Whether the role's shared queue could give the task to an agent that cannot run it."""
+        role = task.route.role
+        able = self._offering.get((role, task.capability), ())
+        return bool(task.agent or task.labels) or len(able) != len(self._by_role.get(role, ()))
 
     def slots(self, route: Route) -> int:
         cards = self._by_role.get(route.role, [])

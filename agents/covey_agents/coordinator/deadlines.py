@@ -1,5 +1,7 @@
 """What the passing of time does to a goal."""
 
+from functools import lru_cache
+
 from covey_protocol.errors import Code, Failure
 from covey_protocol.facts import Decision, Halt
 from covey_protocol.state import GoalState
@@ -13,10 +15,14 @@ def next_deadline(state: GoalState) -> tuple[float, Decision | Halt]:
         expired = Decision(key=oldest.key, granted=False, reason="nobody answered in time")
         return oldest.at + scope.policy.patience, expired
     seconds = scope.budget.seconds
-    over = Failure(
-        Code.BUDGET_EXCEEDED, f"the goal used up its {seconds:g} s; raise budget.seconds for more"
-    )
-    return state.goal.at + seconds + _time_waited(state), Halt(run=state.goal.run, error=over)
+    waited = _time_waited(state) if state.decisions else 0
+    return state.goal.at + seconds + waited, _out_of_time(state.goal.run, seconds)
+
+
+@lru_cache(maxsize=16)
+def _out_of_time(run: int, seconds: float) -> Halt:
+    message = f"the goal used up its {seconds:g} s; raise budget.seconds for more"
+    return Halt(run=run, error=Failure(Code.BUDGET_EXCEEDED, message))
 
 
 def _time_waited(state: GoalState) -> float:

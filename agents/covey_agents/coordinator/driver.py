@@ -10,13 +10,13 @@ from contextlib import suppress
 import msgspec
 
 from covey_agents.coordinator.deadlines import next_deadline
-from covey_agents.coordinator.fairness import Fairness, Turn
+from covey_agents.coordinator.fairness import Fairness
+from covey_agents.coordinator.flights import Flights
 from covey_agents.coordinator.moves import Adopt, Move, next_moves
-from covey_bus import calling
 from covey_bus.bus import Bus
 from covey_protocol import keys, subjects
 from covey_protocol.errors import Code, CoveyError
-from covey_protocol.facts import End, Entry, Fact, Goal, Halt, Planned, Question, Result, Stop, Task
+from covey_protocol.facts import End, Entry, Fact, Goal, Halt, Planned, Question, Result, Task
 from covey_protocol.plan import Plan, well_formed
 from covey_protocol.report import outcome_of, summary_of
 from covey_protocol.state import GoalState
@@ -27,8 +27,6 @@ from covey_protocol.validation import routes_of
 FIRST_SILENCE_SECONDS, LONGEST_SILENCE_SECONDS = 5.0, 30.0
 MIRROR_SECONDS = 0.5
 STOP_GRACE_SECONDS = 2.0
-LONGEST_BACKOFF_SECONDS = 30.0
-STOP_BATCH = 2000
 
 
 class Archived(Exception):
@@ -39,8 +37,9 @@ class Driver:
     def __init__(self, bus: Bus, fairness: Fairness, goal: Goal, sequence: int) -> None:
         self._bus, self._fairness, self._goal, self._sequence = bus, fairness, goal, sequence
         self._state = GoalState(goal)
-        self._flights: dict[str, tuple[Task, Turn, asyncio.Task[None]]] = {}
         self._wake = asyncio.Event()
+        self._flights = Flights(bus, fairness, goal, self._wake.set, self._doubt)
+        self._alarm: tuple[float, asyncio.TimerHandle] | None = None
         self._stale = self._unread = False
         self._arrived: list[Entry] | None = None
         self._heard_at = time.time()
@@ -58,8 +57,9 @@ class Driver:
                 while self._state.end is None:
                     await self._step()
         finally:
-            for key in list(self._flights):
-                self._land(key)
+            self._flights.land_all()
+            if self._alarm:
+                self._alarm[1].cancel()
         return self._state.end
 
     async def mirror(self) -> None:
@@ -67,24 +67,26 @@ class Driver:
         await self._bus.bucket("goals").put(self._goal.id, msgspec.json.encode(summary))
 
     async def _step(self) -> None:
-        self._wake.clear()
         if self._stale:
             await self._replay()
         if self._state.halt and (until := await self._stop_steps()):
+            self._wake.clear()
             return await self._sleep(until)
-        if moves := next_moves(self._state):
-            for move in moves:
+        settled = True
+        for move in next_moves(self._state):
+            if isinstance(move, Task):
+                self._state.apply(COORDINATOR, move)
+                self._flights.add(move)
+            else:
                 await self._make(move)
-        elif self._state.end is None:
+                settled = False
+        self._wake.clear()
+        await self._flights.send()
+        if settled and not self._stale and self._state.end is None:
             await self._keep_time()
 
     async def _make(self, move: Move) -> None:
-        if isinstance(move, Task):
-            self._state.apply(COORDINATOR, move)
-            if move.key not in self._flights:
-                turn = self._fairness.turn_for(move, self._goal.priority)
-                self._flights[move.key] = move, turn, asyncio.create_task(self._fly(move, turn))
-        elif isinstance(move, End):
+        if isinstance(move, End):
             await self._end(move)
         else:
             await self._log(await self._adopted(move) if isinstance(move, Adopt) else move)
@@ -119,27 +121,6 @@ class Driver:
             planned.error = error.failure
         return planned
 
-    async def _fly(self, task: Task, turn: Turn) -> None:
-        goal = self._goal.id
-        if attempt := keys.place_of(task.key).attempt:
-            await asyncio.sleep(min(0.25 * 2**attempt, LONGEST_BACKOFF_SECONDS))
-        await turn.granted
-        try:
-            if not await calling.submit(self._bus, goal, task):
-                self._doubt()
-            await calling.see_through(self._bus, goal, task)
-        except CoveyError as error:
-            await self._bus.log.write(goal, Result(key=task.key, error=error.failure))
-        if task.key in self._flights:
-            # The result is in the log. If it never reaches us live, we go and read it.
-            await asyncio.sleep(1)
-            self._doubt()
-
-    def _land(self, key: str) -> None:
-        if flight := self._flights.pop(key, None):
-            flight[1].release()
-            flight[2].cancel()
-
     def _hear(self, entry: Entry) -> None:
         fact = entry.fact
         self._heard_at, self._silence = time.time(), FIRST_SILENCE_SECONDS
@@ -151,12 +132,10 @@ class Driver:
             task = self._state.tasks.get(fact.key)
             self._unread = self._unread or not task or task.route.role == "reasoning"
             if fact.key in self._state.results:
-                self._land(fact.key)
+                self._flights.land(fact.key)
         elif isinstance(fact, Question):
             self._stale = self._stale or fact.key not in self._state.questions
-            # A step that waits for a person must not keep other steps from their turn.
-            if flight := self._flights.get(keys.root_of(fact.key)):
-                flight[1].release()
+            self._flights.step_aside(keys.root_of(fact.key))
         self._wake.set()
 
     def _doubt(self) -> None:
@@ -168,37 +147,23 @@ class Driver:
         entries = await self._bus.log.read_from(self._goal.id, self._sequence)
         if not entries or not isinstance(entries[0].fact, Goal):
             raise Archived
-        issued = [Entry(COORDINATOR, task) for task, _, _ in self._flights.values()]
+        issued = [Entry(COORDINATOR, task) for task in self._flights.tasks]
         state = GoalState(self._goal)
         for entry in (*entries, *issued, *self._arrived):
             state.apply(entry.writer, entry.fact)
         self._state, self._arrived, self._heard_at = state, None, time.time()
-        for key in [key for key in self._flights if key in state.results]:
-            self._land(key)
-        for key, task in state.in_flight.items():
-            if key not in self._flights:
-                (turn := Turn(None)).grant()
-                self._flights[key] = task, turn, asyncio.create_task(self._escort(task))
-
-    async def _escort(self, task: Task) -> None:
-        """Takes over a task that another coordinator sent out."""
-        await calling.see_through(self._bus, self._goal.id, task)
-        self._doubt()
+        for task in self._flights.tasks:
+            if task.key in state.results:
+                self._flights.land(task.key)
+        self._flights.take_over(state.in_flight.values())
 
     async def _stop_steps(self) -> float | None:
         """Until when to wait for the stopped steps, whose results hold their partial work."""
         if self._stopped_at is None:
             self._stopped_at = time.time()
-            # Last in line first, or each step that leaves would send the next one out.
-            for key, (_, turn, _) in reversed(list(self._flights.items())):
-                if not turn.granted.done():
-                    self._land(key)
-            running = [key for key, flight in self._flights.items() if not flight[0].cleanup]
-            for start in range(0, len(running), STOP_BATCH):
-                stop = Stop(goal=self._goal.id, keys=running[start : start + STOP_BATCH])
-                await self._bus.tell(subjects.STOP, stop)
+            await self._flights.stop()
         until = self._stopped_at + STOP_GRACE_SECONDS
-        unsettled = any(not task.cleanup for task, _, _ in self._flights.values())
+        unsettled = any(not task.cleanup for task in self._flights.tasks)
         return until if unsettled and time.time() < until else None
 
     async def _keep_time(self) -> None:
@@ -213,7 +178,8 @@ class Driver:
         elif self._mirror_due and now >= self._mirror_due:
             await self._mirror_running()
         else:
-            await self._sleep(min(deadline, silent_at, self._mirror_due or silent_at))
+            times = (deadline, silent_at, self._mirror_due, self._flights.escort_the_slow())
+            await self._sleep(min(filter(None, times)))
 
     async def _mirror_running(self) -> None:
         self._mirror_due = None
@@ -230,6 +196,16 @@ class Driver:
         return MIRROR_SECONDS * (1 + len(self._state.tasks) / 2000)
 
     async def _sleep(self, until: float) -> None:
-        timer = asyncio.get_running_loop().call_later(until - time.time(), self._wake.set)
+        """Or until woken. An earlier alarm is left to ring: that is cheaper than moving it."""
+        if self._alarm is None or until < self._alarm[0]:
+            if self._alarm:
+                self._alarm[1].cancel()
+            self._alarm = (
+                until,
+                asyncio.get_running_loop().call_later(until - time.time(), self._ring),
+            )
         await self._wake.wait()
-        timer.cancel()
+
+    def _ring(self) -> None:
+        self._alarm = None
+        self._wake.set()

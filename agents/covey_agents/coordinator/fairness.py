@@ -4,7 +4,6 @@ A queue on the bus is first come, first served. Steps therefore wait here, and g
 the agents have room for them.
 """
 
-import asyncio
 from collections import OrderedDict, deque
 from collections.abc import Callable
 
@@ -15,58 +14,55 @@ SMALLEST_WINDOW = 4
 
 
 class Turn:
-    """Done when the step may go out."""
+    """One task's place in a line. `on_grant` is called when it may go out."""
 
-    def __init__(self, line: "_Line | None") -> None:
-        self.granted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._line, self._over = line, False
+    __slots__ = ("granted", "line", "on_grant", "over", "task")
 
-    def grant(self) -> bool:
-        if self._over or self.granted.done():
-            return False
-        self.granted.set_result(None)
-        return True
+    def __init__(self, task: Task, on_grant: Callable[["Turn"], None]) -> None:
+        self.task, self.on_grant = task, on_grant
+        self.line: _Line | None = None
+        self.granted = self.over = False
+
+    def grant(self) -> None:
+        self.granted = True
+        self.on_grant(self)
 
     def release(self) -> None:
-        was_out = self.granted.done() and not self.granted.cancelled()
-        if not self._over and was_out and self._line:
-            self._line.out -= 1
-            self._line.admit()
-        self._over = True
+        was_out, self.over = self.granted and not self.over, True
+        if was_out and self.line:
+            self.line.out -= 1
+            self.line.admit()
 
 
 class _Line:
-    def __init__(self, slots: Callable[[], int]) -> None:
-        self.out = 0
-        self._slots = slots
-        self._by_priority: dict[int, OrderedDict[str, deque[Turn]]] = {}
+    def __init__(self, route: Route, slots: int) -> None:
+        self.route, self.slots, self.out = route, slots, 0
+        self._by_priority: dict[int, OrderedDict[str | None, deque[Turn]]] = {}
 
-    def join(self, goal: str, priority: int) -> Turn:
+    def join(self, turn: Turn, priority: int) -> None:
+        turn.line = self
+        if not self._by_priority and self._has_room():
+            self.out += 1
+            return turn.grant()
         goals = self._by_priority.setdefault(priority, OrderedDict())
-        if goal not in goals:
-            # A newcomer goes first; after that, it takes turns with the others.
-            goals[goal] = deque()
-            goals.move_to_end(goal, last=len(goals) > 2)
-        goals[goal].append(turn := Turn(self))
-        self.admit()
-        return turn
+        goals.setdefault(turn.task.goal, deque()).append(turn)
 
     def admit(self) -> None:
-        if not self._by_priority:
-            return
-        slots = self._slots()
-        # With no agent alive, every step goes out, to wait and then fail at the same time.
-        while self._by_priority and (not slots or self.out < max(2 * slots, SMALLEST_WINDOW)):
-            priority = max(self._by_priority)
-            goals = self._by_priority[priority]
-            goal, turns = next(iter(goals.items()))
-            self.out += turns.popleft().grant()
+        while self._by_priority and self._has_room():
+            goals = self._by_priority[priority := max(self._by_priority)]
+            goal, turns = goals.popitem(last=False)
+            turn = turns.popleft()
             if turns:
-                goals.move_to_end(goal)
-            else:
-                del goals[goal]
-            if not goals:
+                goals[goal] = turns
+            elif not goals:
                 del self._by_priority[priority]
+            if not turn.over:
+                self.out += 1
+                turn.grant()
+
+    def _has_room(self) -> bool:
+        # With no agent alive, every step goes out, to wait and then fail at the same time.
+        return not self.slots or self.out < max(2 * self.slots, SMALLEST_WINDOW)
 
 
 class Fairness:
@@ -74,18 +70,22 @@ class Fairness:
         self._slots_of = slots_of
         self._lines: dict[object, _Line] = {}
 
-    def turn_for(self, task: Task, priority: int) -> Turn:
-        if task.route.delegates and task.route.lane == "control":
-            (turn := Turn(None)).grant()
-            return turn
-        name = (task.route.role, task.route.lane, task.agent, *sorted(task.labels.items()))
-        if name not in self._lines:
-            self._lines[name] = _Line(lambda: self._slots_of(task.route))
-        return self._lines[name].join(task.goal or "", priority)
+    def join(self, turn: Turn, priority: int) -> None:
+        task, route = turn.task, turn.task.route
+        # These only wait for other calls, and hold no slot while they do.
+        if route.delegates and route.lane == "control":
+            return turn.grant()
+        name = (route.role, route.lane, task.agent, *sorted(task.labels.items()))
+        line = self._lines.get(name) or self._lines.setdefault(name, _Line(route, 0))
+        if not line.out:
+            line.slots = self._slots_of(route)
+        line.join(turn, priority)
 
-    def admit(self) -> None:
-        """Agents may have joined."""
+    def resize(self) -> None:
+        """Agents may have come or gone."""
         for name, line in list(self._lines.items()):
+            # An agent that is being restarted must not find everything queued at once.
+            line.slots = self._slots_of(line.route) or (line.slots if line.out else 0)
             line.admit()
             if not line.out:
                 del self._lines[name]

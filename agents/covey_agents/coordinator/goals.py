@@ -42,7 +42,7 @@ class Goals:
                 await asyncio.wait([intake], timeout=1)
                 if self._jobs:
                     await self._bus.registry.directory()
-                    self._fairness.admit()
+                    self._fairness.resize()
             intake.result()
         finally:
             for job in (intake, *self._jobs):
