@@ -1,0 +1,42 @@
+"""Removes the checkouts, goals' products and prepared dependencies that nothing has used lately."""
+
+import time
+from pathlib import Path
+
+from covey_agents.executor.checkouts import disk, pool
+
+HOUR, DAY = 3600, 86_400
+# Each kind of folder, and how long it is kept unused. Only parallel commands use a spare checkout.
+KEPT_SECONDS = {
+    "pool/*/0": 7 * DAY,
+    "pool/*/[1-9]*": HOUR,
+    "goals/*": DAY,
+    "git/*": 7 * DAY,
+    "prepared/*": 30 * DAY,
+}
+
+
+def collect(home: Path, max_age: float | None = None) -> int:
+    """Returns how many folders went. `max_age`, in seconds, replaces the usual ages."""
+    removed = 0
+    for pattern, seconds in KEPT_SECONDS.items():
+        oldest = time.time() - (seconds if max_age is None else max_age)
+        for folder in disk.area(home, "").glob(pattern):
+            if _last_used(folder) > oldest or not (lock := disk.try_lock(folder)):
+                continue
+            with lock:
+                pool.empty(home, folder)
+                # Under another name, so that nobody takes up a folder that is half gone.
+                trash = disk.area(home, f"trash-{disk.digest(str(folder), str(time.time_ns()))}")
+                folder.rename(trash)
+            removed += 1
+    for trash in disk.area(home, "").glob("trash-*"):
+        disk.remove(trash)
+    return removed
+
+
+def _last_used(folder: Path) -> float:
+    try:
+        return max(folder.stat().st_mtime, (folder / "lock").stat().st_mtime)
+    except FileNotFoundError:
+        return folder.stat().st_mtime if folder.exists() else time.time()

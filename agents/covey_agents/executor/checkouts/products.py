@@ -1,0 +1,205 @@
+"""Gives a checkout the ignored files that the user's commands rely on, leaving theirs unchanged."""
+
+import os
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from covey_agents.executor.checkouts import disk
+from covey_agents.executor.checkouts.checkout import Checkout
+from covey_agents.executor.checkouts.shelf import Ledger
+from covey_agents.executor.checkouts.staleness import Edits, holds_dependencies
+from covey_agents.executor.sandbox.backends import Sandbox
+from covey_agents.executor.sandbox.box import Mount
+from covey_agents.executor.sandbox.toolchains import is_venv
+from covey_agents.executor.sandbox.view import credentials_in
+from covey_agents.executor.sandbox.warden.orders import Overlay
+from covey_agents.workspace.products import folders_above
+from covey_agents.workspace.secrets import SECRET_FOLDERS, secret_name
+from covey_agents.workspace.store import FOLDER
+
+# A copy behaves best (`rm -rf build` works), but is paid for by every goal.
+MAX_COPIED_ENTRIES, MAX_COPIED_BYTES, MAX_COPIED_BYTES_IN_ALL = 2_000, 64 << 20, 256 << 20
+MAX_MASKS = 100
+
+
+@dataclass
+class Supplies:
+    mounts: list[Mount] = field(default_factory=list)
+    overlays: list[Overlay] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+    """What was left out because it is older than the sources it was built from."""
+
+
+def overlay_on(checkout: Path, lower: Path, target: Path) -> Overlay:
+    """Its changes are the shelf item `upper/NAME`."""
+    name = disk.digest(str(lower))
+    upper, work = (disk.make_way(checkout, f"{part}/{name}", True) for part in ("upper", "work"))
+    return Overlay(
+        lower=str(lower), upper=str(upper), work=str(work), target=str(target), remove=[]
+    )
+
+
+class Products:
+    def __init__(
+        self, checkout: Checkout, sandbox: Sandbox, origins: Mapping[str, Path], place: Path
+    ) -> None:
+        """`origins` has each product's path and the folder that holds it there."""
+        self._checkout, self._sandbox, self._origins, self._place = (
+            checkout,
+            sandbox,
+            origins,
+            place,
+        )
+
+    def give(self, ledger: Ledger, base: str) -> None:
+        """Once in a goal: copies the small products, and chooses the others for mounting."""
+        room, fresh = MAX_COPIED_BYTES_IN_ALL, self._origins.keys() - ledger.given
+        for product in (path for path in self._origins if path in fresh):
+            ledger.given.append(product)
+            source = self._origins[product] / product
+            if not os.path.lexists(source) or not self._has_room(product, base):
+                continue
+            size = self._size_if_copied(source)
+            secrets = _secrets_in(self._origins[product], product)
+            if size is not None and size <= room:
+                room -= size
+                self._copy(product, secrets, ledger)
+            elif len(secrets) <= MAX_MASKS:
+                ledger.mounted.append(product)
+                ledger.secrets += map(os.fsencode, secrets)
+        if built := [path for path in fresh if _is_build_output(self._origins[path] / path)]:
+            ledger.dated |= self._times_of_sources(self._origins[built[0]], base)
+
+    def supply(self, ledger: Ledger, base: str, edits: Edits) -> Supplies:
+        """For each command: mounts or links the products that are not copied."""
+        supplies = Supplies()
+        for product in ledger.mounted:
+            origin = self._origins.get(product)
+            if not origin or not (origin / product).exists() or not self._has_room(product, base):
+                continue
+            target = disk.make_way(self._checkout.files, product)
+            stale = list(edits.outdated(origin, product))
+            if self._sandbox.overlays and disk.is_folder(origin / product):
+                self._overlay(origin, product, stale, edits, supplies)
+            elif self._checkout.store.entry(self._checkout.tree, product):
+                continue
+            elif stale:
+                if target.is_symlink() or (self._sandbox.moves_paths and target.is_file()):
+                    target.unlink()
+                supplies.stale.append(product)
+                continue
+            elif self._sandbox.moves_paths:
+                supplies.mounts.append(Mount("read", self._place / product, origin / product))
+            else:
+                _link(origin / product, target)
+                supplies.mounts.append(Mount("read", origin / product))
+            shown_at = self._place if self._sandbox.moves_paths else origin
+            for secret in map(os.fsdecode, ledger.secrets):
+                if secret.startswith(f"{product}/") and (origin / secret).exists():
+                    supplies.mounts.append(Mount("hide", shown_at / secret, origin / secret))
+        return supplies
+
+    def _overlay(
+        self, origin: Path, product: str, stale: list[str], edits: Edits, supplies: Supplies
+    ) -> None:
+        target = disk.make_way(self._checkout.files, product, folder=True)
+        overlay = overlay_on(self._checkout.folder, origin / product, target)
+        upper = Path(overlay["upper"])
+        stale = [path for path in stale if not os.path.lexists(upper / path[len(product) + 1 :])]
+        stale += edits.outdated(origin, product, kept_at=upper)
+        overlay["remove"] = [f"{self._checkout.files}/{path}" for path in stale]
+        supplies.overlays.append(overlay)
+        supplies.stale += stale
+
+    def _has_room(self, product: str, base: str) -> bool:
+        """Not if the staged tree has a file in its way, or has dropped its folder."""
+        store, tree = self._checkout.store, self._checkout.tree
+        for folder in (path[:-1] for path in folders_above(product)):
+            entry = store.entry(tree, folder)
+            if entry.mode != FOLDER if entry else store.entry(base, folder):
+                return False
+        entry = store.entry(tree, product)
+        return entry is None or entry.mode == FOLDER
+
+    def _size_if_copied(self, source: Path) -> int | None:
+        # A virtualenv's scripts name the original, so a copy elsewhere would be ignored.
+        is_bound = is_venv(source) and not self._sandbox.moves_paths
+        is_cheap = self._sandbox.overlays and holds_dependencies(source)
+        if disk.is_folder(source) and (is_bound or is_cheap):
+            return None
+        size = 0
+        for count, (_, status) in enumerate(disk.walk(source)):
+            size += status.st_size
+            if count > MAX_COPIED_ENTRIES or size > MAX_COPIED_BYTES:
+                return None
+        return size
+
+    def _copy(self, product: str, secrets: list[str], ledger: Ledger) -> None:
+        checkout = self._checkout
+        disk.copy(self._origins[product], product, disk.make_way(checkout.files, product))
+        for secret in secrets:
+            if not checkout.store.entry(checkout.tree, secret):
+                disk.remove(disk.make_way(checkout.files, secret))
+        ledger.items.setdefault(
+            os.fsencode(f"files/{self._outermost(product)}"), os.fsencode(checkout.folder)
+        )
+
+    def _outermost(self, product: str) -> str:
+        """The product, or the first folder above it that the tree lacks."""
+        store, tree = self._checkout.store, self._checkout.tree
+        folders = (path[:-1] for path in folders_above(product))
+        return next((path for path in folders if not store.entry(tree, path)), product)
+
+    def _times_of_sources(self, origin: Path, base: str) -> dict[bytes, int]:
+        """Where the user's file is newer than the checkout's, a product may lie between them."""
+        times = {}
+        for path in self._checkout.store.files(base):
+            try:
+                theirs = os.lstat(f"{origin}/{path}").st_mtime_ns
+                if theirs > os.lstat(f"{self._checkout.files}/{path}").st_mtime_ns:
+                    times[os.fsencode(path)] = theirs
+            except OSError:
+                continue
+        return times
+
+
+def _is_build_output(source: Path) -> bool:
+    return not holds_dependencies(source) and not source.name.endswith(".egg-info")
+
+
+def _secrets_in(origin: Path, product: str) -> list[str]:
+    """A snapshot looks only so far into an ignored folder, and not at all into dependencies."""
+    source = origin / product
+    if not disk.is_folder(source):
+        return []
+    if holds_dependencies(source):
+        return [f"{product}/{name}" for name in credentials_in(source) if is_venv(source)]
+    return [
+        place[len(str(origin)) + 1 :]
+        for place, status in disk.walk(source, _may_hold_secrets)
+        if (stat.S_ISREG(status.st_mode) and secret_name(place))
+        or (stat.S_ISDIR(status.st_mode) and SECRET_FOLDERS.match(place.rpartition("/")[2]))
+    ]
+
+
+def _may_hold_secrets(folder: str) -> bool:
+    return not holds_dependencies(Path(folder)) and not SECRET_FOLDERS.match(Path(folder).name)
+
+
+def _link(source: Path, target: Path) -> None:
+    if os.path.lexists(target):
+        return
+    if source.name != "node_modules" and not source.name.startswith("@"):
+        target.symlink_to(source)
+        return
+    # Package by package, so that a workspace's own relative links lead to the staged code.
+    target.mkdir()
+    for child in source.iterdir():
+        if child.is_symlink():
+            (target / child.name).symlink_to(child.readlink())
+        elif child.name == ".bin":
+            disk.copy(source, child.name, target / child.name)
+        elif child.name == ".pnpm" or not child.name.startswith("."):
+            _link(child, target / child.name)

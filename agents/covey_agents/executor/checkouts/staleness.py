@@ -1,0 +1,108 @@
+"""Which build products an edit has put out of date.
+
+Build tools compare times, so edited sources are dated after every product. That leaves what a
+command can run without building: such a product is removed once a source of its kind changes.
+"""
+
+import os
+import re
+import stat
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from covey_agents.executor.checkouts.disk import walk
+from covey_agents.executor.sandbox.toolchains import is_venv
+from covey_agents.workspace.products import COMPILED, DEPENDENCIES
+from covey_agents.workspace.secrets import TEST_FOLDER, any_of
+
+SOURCES = {
+    "native": any_of(
+        "*.c *.h *.cc *.cpp *.cxx *.hh *.hpp *.hxx *.pyx *.pxd *.pxi *.rs *.go *.zig *.cu *.f "
+        "*.f90 *.m *.mm *.s *.swift Cargo.toml go.mod"
+    ),
+    "managed": any_of("*.java *.kt *.scala *.groovy *.cs *.fs"),
+    "web": any_of("*.ts *.tsx *.mts *.cts *.js *.jsx *.mjs *.cjs *.vue *.svelte"),
+}
+NATIVE = any_of("*.wasm *.exe")
+MANAGED = any_of("*.class *.jar *.war *.dll")
+SCRIPTS = any_of("*.js *.mjs *.cjs")
+GENERATORS = any_of("*.ts *.tsx *.coffee *.pyx *.proto *.scss *.sass *.less *.po *.y *.l")
+GENERATED = any_of("*.js *.d.ts *.c *.cc *.cpp *.h *_pb2*.py *.pb.go *.css *.mo")
+OUTPUT_FOLDER = re.compile(r"(?:^|/)(?:_?build|dist|out|lib|target|bin|obj|\.next|\.output)/")
+# Intermediate files that only their own build tool reads.
+INTERMEDIATE = re.compile(
+    r"/(?:CMakeFiles|target/(?:[^/]+/){1,2}(?:deps|build|incremental|\.fingerprint))$"
+)
+MORE_DEPENDENCIES = any_of("vendor bower_components site-packages Pods .yarn .bundle .gradle")
+
+
+def holds_dependencies(folder: Path) -> bool:
+    return _is_dependency(folder.name) or is_venv(folder)
+
+
+def _is_dependency(name: str) -> bool:
+    return bool(DEPENDENCIES.match(name) or MORE_DEPENDENCIES.match(name))
+
+
+class Edits:
+    """The sources that a goal has changed, each with the time of its last change."""
+
+    def __init__(self, times: Mapping[str, int]) -> None:
+        self._times = times
+        self._latest: dict[tuple[str, str], int] = {}
+        for path, when in times.items():
+            for key in _keys_of_source(path):
+                self._latest[key] = max(when, self._latest.get(key, 0))
+
+    def outdated(self, base: Path, product: str, kept_at: Path | None = None) -> Iterator[str]:
+        """The stale files at or below `base/product`, whose files may be `kept_at` elsewhere."""
+        if not self._times or holds_dependencies(base / product):
+            return
+        top = len(str(folder := kept_at or base / product))
+        for place, status in walk(folder, lambda below: _may_hold_outputs(product + below[top:])):
+            if stat.S_ISREG(status.st_mode):
+                path = product + place[top:]
+                keys = _keys_of_product(path, status.st_mode)
+                if any(self._latest.get(key, -1) >= status.st_mtime_ns for key in keys):
+                    yield path
+
+
+def _may_hold_outputs(folder: str) -> bool:
+    return not INTERMEDIATE.search(f"/{folder}") and not _is_dependency(folder.rpartition("/")[2])
+
+
+def _keys_of_source(path: str) -> Iterator[tuple[str, str]]:
+    name = path.rpartition("/")[2]
+    stem = name.partition(".")[0]
+    is_test = TEST_FOLDER.search(path) or ".test." in name or ".spec." in name
+    for kind, sources in SOURCES.items():
+        # Test scripts run as they are; compiled tests are built like any other source.
+        if sources.match(name) and not (kind == "web" and is_test):
+            yield "kind", kind
+    if stem:
+        yield "stem", stem
+    if GENERATORS.match(name):
+        yield "generator", stem
+    if name.endswith(".py"):
+        yield "module", f"{path.removesuffix(name)}__pycache__/{stem}"
+
+
+def _keys_of_product(path: str, mode: int) -> Iterator[tuple[str, str]]:
+    folder, name = os.path.split(path)
+    stem = name.partition(".")[0]
+    if folder.endswith("__pycache__"):
+        # Python trusts bytecode whose source has the same size and the same second.
+        yield "module", f"{folder}/{stem}"
+        return
+    is_output = OUTPUT_FOLDER.search(path)
+    is_program = mode & stat.S_IXUSR and (name == stem or name.endswith(".out"))
+    if is_native := COMPILED.match(name) or NATIVE.match(name) or is_program:
+        yield "kind", "native"
+    if MANAGED.match(name) and "wrapper" not in name:
+        yield "kind", "managed"
+    if (is_output and SCRIPTS.match(name)) or name.endswith(".tsbuildinfo"):
+        yield "kind", "web"
+    if is_output or is_native:
+        yield "stem", stem
+    if GENERATED.match(name):
+        yield "generator", re.sub(r"_pb2?(_grpc)?$", "", stem)

@@ -1,0 +1,113 @@
+"""Runs a command on a tree: checkout, sandbox, and the tree that results."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from covey_agents.config.settings import Settings
+from covey_agents.executor.checkouts import disk, pool
+from covey_agents.executor.checkouts.checkout import Checkout
+from covey_agents.executor.checkouts.prepared import Prepared
+from covey_agents.executor.checkouts.stage import Aftermath, Stage
+from covey_agents.executor.checkouts.surroundings import Job
+from covey_agents.executor.sandbox import process
+from covey_agents.executor.sandbox.backends import Sandbox
+from covey_agents.executor.sandbox.box import is_within
+from covey_agents.workspace.disk import io_errors
+from covey_agents.workspace.snapshot import machine_id, repo_id
+from covey_agents.workspace.store import Store
+from covey_protocol.errors import Code, CoveyError
+from covey_protocol.workspace import Workspace
+
+T = TypeVar("T")
+
+LOCK_POLL_SECONDS = 0.2
+
+
+def users_products(workspace: Workspace, store: Store, shared: bool) -> dict[str, Path]:
+    """As `Job.origins`: the products that are on this machine."""
+    root, paths = Path(workspace.root), workspace.products
+    if os.path.normpath(root) != workspace.root or root.anchor != "/" or not root.name:
+        raise CoveyError(Code.INVALID_INPUT, f"{workspace.root!r} cannot be a repository's root")
+    if workspace.machine != machine_id():
+        return {}
+    if shared:
+        # Anyone on the bus can name any path: believe only a snapshot that was taken here.
+        record = store.folder / "snapshots" / repo_id(root)
+        seen = (
+            msgspec.msgpack.decode(record.read_bytes(), type=_Seen) if record.exists() else _Seen()
+        )
+        paths = [path for path in paths if path in seen.products]
+    return {path.rstrip("/"): root for path in paths if not is_within(store.folder, root / path)}
+
+
+class _Seen(msgspec.Struct):
+    """A part of a snapshot's record."""
+
+    products: list[str] = []
+
+
+class Commands:
+    def __init__(self, settings: Settings, store: Store, sandbox: Sandbox) -> None:
+        self._settings, self._store, self.sandbox = settings, store, sandbox
+
+    async def run(
+        self,
+        job: Job,
+        command: str,
+        timeout: float,
+        state: process.Run,
+        on_output: Callable[[], None] = lambda: None,
+    ) -> Aftermath:
+        with io_errors("run the command"):
+            checkout = pool.acquire(self._settings.home, self._store, job.workspace.repo, job.goal)
+            with checkout.lock:
+                stage = Stage(self._settings, self.sandbox, job, checkout)
+                try:
+                    await self._run(stage, command, timeout, state, on_output)
+                except asyncio.CancelledError:
+                    if stage.is_open:  # Cheaper than rebuilding the checkout for the next command.
+                        await _in_thread(stage.close)
+                    raise
+                return await _in_thread(stage.close)
+
+    async def prepare(self, job: Job, prepared: Prepared, state: process.Run) -> None:
+        """Runs the project's setup command, unless another call does so meanwhile."""
+        with io_errors("run the setup command"):
+            while not (lock := disk.try_lock(prepared.folder)):
+                await asyncio.sleep(LOCK_POLL_SECONDS)
+            with lock:
+                if prepared.products() is not None:
+                    return
+                checkout = Checkout(self._store, prepared.folder, lock)
+                stage = Stage(self._settings, self.sandbox, job, checkout)
+                timeout = self._settings.sandbox.setup_timeout
+                await self._run(stage, job.workspace.setup or "", timeout, state, lambda: None)
+                added = await _in_thread(stage.close_in_place)
+                if state.exit_code == 0:
+                    prepared.save(added)
+
+    async def _run(
+        self,
+        stage: Stage,
+        command: str,
+        timeout: float,
+        state: process.Run,
+        on_output: Callable[[], None],
+    ) -> None:
+        box, limits = await _in_thread(stage.open), self._settings.sandbox
+        await process.run(self.sandbox, box, command, limits, timeout, state, on_output)
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """A thread cannot be cancelled, and the checkout must stay locked until it is done."""
+    thread = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(thread)
+    except asyncio.CancelledError:
+        await asyncio.gather(thread, return_exceptions=True)
+        raise

@@ -1,0 +1,1 @@
+"""Runs one command in confinement. Knows nothing of trees, goals or the bus."""
