@@ -65,8 +65,8 @@ class Commands:
     ) -> Aftermath:
         with io_errors("run the command"):
             checkout = pool.acquire(self._settings.home, self._store, job.workspace.repo, job.goal)
-            with checkout.lock:
-                stage = Stage(self._settings, self.sandbox, job, checkout)
+            stage = Stage(self._settings, self.sandbox, job, checkout)
+            with checkout.lock, stage.held:
                 try:
                     await self._run(stage, command, timeout, state, on_output)
                 except asyncio.CancelledError:
@@ -80,11 +80,11 @@ class Commands:
         with io_errors("run the setup command"):
             while not (lock := disk.try_lock(prepared.folder)):
                 await asyncio.sleep(LOCK_POLL_SECONDS)
-            with lock:
+            checkout = Checkout(self._store, prepared.folder, lock)
+            stage = Stage(self._settings, self.sandbox, job, checkout)
+            with lock, stage.held:
                 if prepared.products() is not None:
                     return
-                checkout = Checkout(self._store, prepared.folder, lock)
-                stage = Stage(self._settings, self.sandbox, job, checkout)
                 timeout = self._settings.sandbox.setup_timeout
                 await self._run(stage, job.workspace.setup or "", timeout, state, lambda: None)
                 added = await _in_thread(stage.close_in_place)

@@ -1,6 +1,7 @@
 """A folder that holds one tree, moves to another, and can tell what a command did to it."""
 
-# ruff: noqa: PTH  # pathlib is too slow for every file of a tree
+# pathlib is too slow for every file of a tree.
+# ruff: noqa: PTH101, PTH123, PTH208, PTH211
 
 import os
 import stat

@@ -24,16 +24,17 @@ def digest(*parts: str) -> str:
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:16]
 
 
-def try_lock(folder: Path) -> BufferedWriter | None:
+def try_lock(folder: Path, shared: bool = False) -> BufferedWriter | None:
     """Takes the folder, making it if need be, unless someone else has it."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = (folder / "lock").open("ab")
     except FileNotFoundError:
         return None
-    with suppress(BlockingIOError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.fstat(lock.fileno()).st_nlink:  # Otherwise it has just been collected.
+    with suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        # Otherwise the folder has just been collected.
+        if os.path.samestat(os.fstat(lock.fileno()), (folder / "lock").stat()):
             return lock
     lock.close()
     return None

@@ -7,6 +7,9 @@ repository nor Covey's store.
 import os
 import re
 import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +23,7 @@ CONFIG = "[core]\nbare = false\n[gc]\nauto = 0\n[user]\nname = Covey\nemail = co
 # A snapshot holds the bytes on disk, which no conversion may make look changed.
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 ALWAYS_EXCLUDED = ["__pycache__", ".*_cache", ".hypothesis", "node_modules", ".venv", ".tox"]
+KEPT_INDEXES = 16
 AUTHOR = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -36,12 +40,18 @@ class GitView:
         self._commit = self._folder / f"{base}.commit"
         self.objects = self._folder / "objects"
 
-    def prepare(self) -> None:
-        (self.objects / "pack").mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locked(self._folder / "lock"):
-            os.utime(self._folder / "lock")
-            if not self._index.exists():
-                self._add_base()
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Holds collection off."""
+        while not (lock := disk.try_lock(self._folder, shared=True)):
+            time.sleep(0.01)
+        with lock:
+            os.utime(lock.fileno())
+            (self.objects / "pack").mkdir(parents=True, exist_ok=True)
+            with locked(self._folder / "writing"):
+                if not self._index.exists():
+                    self._add_base()
+            yield
 
     def create(self, git_folder: Path, objects_at: Path, excluded: list[str]) -> None:
         """`objects_at` is where a command will find `objects`."""
@@ -74,6 +84,6 @@ class GitView:
         scratch.with_suffix(".lock").unlink(missing_ok=True)
         own.run("read-tree", self._base)
         scratch.replace(self._index)
-        for old in indexes[:-8]:
+        for old in indexes[:-KEPT_INDEXES]:
             old.unlink()
             old.with_suffix(".commit").unlink()

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,6 +38,8 @@ class Stage:
         self._store, self._shelf = checkout.store, Shelf(settings.home, job.goal)
         self._around = Surroundings(settings, sandbox, job, checkout)
         self._supplies, self._lent, self._started = Supplies(), list[str](), 0
+        self.held = ExitStack()
+        """What to let go of at the end, whatever happened."""
 
     @property
     def is_open(self) -> bool:
@@ -45,7 +48,7 @@ class Stage:
     def open(self) -> Box:
         checkout, job = self._checkout, self._job
         git = GitView(self._settings.home, self._store, job.workspace, job.base)
-        git.prepare()
+        self.held.enter_context(git.in_use())
         pool.begin(self._settings.home, checkout, job.goal)
         checkout.move_to(job.tree)
         products = Products(checkout, self._sandbox, job.origins, self._around.place)

@@ -1,6 +1,7 @@
 """What a command may read of the host: the system and the toolchains. All else is absent."""
 
-# ruff: noqa: PTH  # `Path.exists` raises for a folder that is not ours
+# `Path.exists` raises for a folder that is not ours.
+# ruff: noqa: PTH110
 
 import os
 import stat

@@ -4,7 +4,8 @@ Landlock gives no private network and does not guard a file's mode, owner or tim
 copies a call's arguments, checks the copy and acts on the copy, so a command cannot swap them.
 """
 
-# ruff: noqa: PTH  # pathlib is slow to import
+# pathlib is slow to import.
+# ruff: noqa: PTH101, PTH115, PTH118
 
 import _thread
 import ctypes

@@ -1,6 +1,7 @@
 """The processes below the warden. It adopts their orphans, so none can slip away."""
 
-# ruff: noqa: PTH  # pathlib is slow to import
+# pathlib is slow to import.
+# ruff: noqa: PTH123, PTH208
 
 import os
 import sys

@@ -1,6 +1,7 @@
 """Linux calls that the standard library does not offer."""
 
-# ruff: noqa: PTH  # pathlib is slow to import
+# pathlib is slow to import.
+# ruff: noqa: PTH108, PTH113, PTH123
 
 import ctypes
 import os
