@@ -1,5 +1,6 @@
 """Starts and ends the stack's processes."""
 
+import os
 import subprocess
 import time
 from collections.abc import Iterable, Sequence
@@ -15,12 +16,17 @@ MAX_LOG_BYTES = 5 << 20
 START_TIME_SLACK = 30
 
 
-def spawn(command: Sequence[str | Path], log: Path) -> psutil.Popen:
+def spawn(command: Sequence[str | Path], log: Path, **variables: str) -> psutil.Popen:
     if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
         log.replace(log.with_suffix(".old"))
     with log.open("ab") as output:
         return psutil.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, umask=0o022
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            umask=0o022,
+            env=os.environ | variables,
         )
 
 

@@ -1,6 +1,7 @@
 """The private nats-server: on loopback, behind a generated secret."""
 
 import json
+import os
 import secrets
 import socket
 import time
@@ -34,7 +35,9 @@ def start_server(files: StackFiles, record: StackRecord) -> psutil.Process:
         }}
     """
     replace_file(config, text.encode())
-    server = spawn([program, "-c", config], files.log_of("nats-server"))
+    # The server shares the cores with the agents, and its idle threads would spin on theirs.
+    threads = str(max(1, (os.cpu_count() or 2) // 2))
+    server = spawn([program, "-c", config], files.log_of("nats-server"), GOMAXPROCS=threads)
     deadline = time.monotonic() + START_SECONDS
     while not _is_listening(record.port):
         if not is_alive(server) or time.monotonic() > deadline:

@@ -1,0 +1,76 @@
+"""Bad input gets one line that names the cause, and the right exit code."""
+
+import socket
+
+import pytest
+
+CYCLE = """steps:
+  - {id: a, capability: read_file, args: {path: a.py}, needs: [b]}
+  - {id: b, capability: read_file, args: {path: a.py}, needs: [a]}
+"""
+
+
+@pytest.fixture(scope="module")
+def repo(tmp_path_factory):
+    root = tmp_path_factory.mktemp("plain")
+    (root / "a.py").write_text("x = 1\n")
+    return root
+
+
+def one_step(capability, args):
+    return f"steps: [{{id: a, capability: {capability}, args: {args}}}]"
+
+
+def refusal(done, code):
+    assert (done.code, done.json["status"]) == (code, "failed")
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+@pytest.mark.parametrize(
+    ("args", "stdin", "cause"),
+    [
+        (["ask", "why?", "--repo", "/no/such/place"], "", "no such folder: /no/such/place"),
+        (["ask", "  "], "", "the goal is empty"),
+        (["run"], "", "the goal is empty"),
+        (["run", "-"], "x" * 300_000, "the limit is 200000"),
+        (["run", "x", "--max-turns", "0"], "", "the budget"),
+        (["run", "x", "--attach", "nothing.png"], "", "nothing.png: no such file"),
+        (["run", "--plan", "nothing.yaml"], "", "nothing.yaml: No such file"),
+        (["run", "--plan", "-", "--no-plan"], "", "exclude each other"),
+        (["run", "--plan", "-"], CYCLE, "cycle: a -> b -> a"),
+        (["run", "--plan", "-"], one_step("raed_file", "{}"), "did you mean 'read_file'"),
+        (["run", "--plan", "-"], one_step("read_file", "{}"), "needs the argument 'path'"),
+        (["run", "--plan", "-"], one_step("read_file", "{path: [a]}"), "path must be string"),
+        (["call", "read_file", "--args", "[1]"], "", "must be a JSON object"),
+        (["call", "read_file", "--args", '{"paht": "a.py"}'], "", "did you mean 'path'"),
+        (["show", "g.*.>"], "", "no goal has the id"),
+        (["cancel", "0123456789ab"], "", "no goal has the id"),
+        (["aks"], "", "did you mean 'ask'"),
+        (["ask", "--nonsense"], "", "--nonsense"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_wrong_input(covey, repo, args, stdin, cause):
+    assert cause in refusal(covey(*args, "--json", cwd=repo, input=stdin), 2)
+
+
+def test_a_bus_that_is_down(covey, repo):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{closed.getsockname()[1]}"
+        env = {"COVEY_NATS_URL": f"nats://user:hunter2@{place}"}
+        line = refusal(covey("ask", "why?", "--json", cwd=repo, env=env), 1)
+    assert f"cannot connect to the bus at nats://{place}" in line and "hunter2" not in line
+
+
+def test_a_change_without_a_model_says_how_to_get_one(covey, repo):
+    done = covey("run", "make it faster", "--json", cwd=repo, env={"OPENAI_API_KEY": "sk-unused"})
+    assert "COVEY_MODEL" in refusal(done, 1) and done.json["error"]["code"] == "no_model"
+
+
+def test_text_from_a_repository_cannot_drive_the_terminal(covey, make_repo):
+    repo = make_repo({"a.txt": "\x1b]0;owned\x07 \x9b2J \u202e"})
+    args = ["call", "read_file", "--args", '{"path": "a.txt"}']
+    assert covey(*args, cwd=repo).stdout == "\\x1b]0;owned\\x07 \\x9b2J \\u202e\n"
+    assert covey(*args, "--json", cwd=repo).stdout.isascii()

@@ -1,0 +1,122 @@
+"""The private stack: how it starts, mends itself, changes and ends."""
+
+import json
+import os
+import signal
+import socket
+import stat
+import subprocess
+
+import psutil
+import pytest
+
+from covey_protocol.capability import BUILT_IN_ROLES
+from tests.support.model_server import Hold, ModelServer
+from tests.support.stack import COVEY, wait_for
+
+
+def pids(home):
+    return {card["role"]: card["pid"] for card in home.agents() if not card["draining"]}
+
+
+def processes(home):
+    supervisor = psutil.Process(pids(home)["coordinator"]).parent()
+    return [supervisor, *supervisor.children()]
+
+
+def gone(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_first_commands_at_once_start_one_private_stack(own_stack):
+    first_shell = {"OPENAI_API_KEY": "sk-first-shell", "VIRTUAL_ENV": "/first/shell"}
+    racers = [
+        own_stack.spawn(*COVEY, "agents", "--json", stdout=subprocess.PIPE, env=first_shell)
+        for _ in range(3)
+    ]
+    seen = [{(c["role"], c["pid"]) for c in json.loads(r.communicate()[0])} for r in racers]
+    assert seen[0] == seen[1] == seen[2]
+    assert sorted(role for role, _ in seen[0]) == sorted(BUILT_IN_ROLES)
+    assert len({pid for _, pid in seen[0]}) == len(BUILT_IN_ROLES)
+
+    everyone = processes(own_stack)
+    assert not any(first_shell.keys() & process.environ().keys() for process in everyone)
+    listening = [c.laddr for p in everyone for c in p.net_connections() if c.status == "LISTEN"]
+    assert [address.ip for address in listening] == ["127.0.0.1"]
+    with socket.create_connection(tuple(listening[0])) as stranger:
+        assert b'"auth_required":true' in stranger.recv(4096)
+    for secret in ("stack.json", "nats.conf"):
+        assert stat.S_IMODE((own_stack.path / "local" / secret).stat().st_mode) == 0o600
+
+    assert own_stack("down", "--json").json["was_running"]
+    assert all(map(gone, everyone))
+    assert not own_stack("down", "--json").json["was_running"]
+
+
+def test_whatever_crashes_is_replaced(own_stack):
+    before = pids(own_stack)
+    os.kill(before["executor"], signal.SIGKILL)
+    wait_for(lambda: pids(own_stack).get("executor") not in (None, before["executor"]))
+
+    old = processes(own_stack)
+    old[0].kill()
+    wait_for(lambda: gone(old[0]))
+    assert set(pids(own_stack)) == set(BUILT_IN_ROLES)
+    everyone = processes(own_stack)
+    own_stack("down")
+    wait_for(lambda: all(map(gone, old + everyone)))
+
+
+def test_it_exits_when_idle_and_remembers_its_goals(own_stack, make_repo):
+    (own_stack.path / "config.toml").write_text("[bus]\nidle_seconds = 2\n")
+    repo = make_repo({"a.txt": "one\n"})
+    plan = "steps: [{id: a, capability: write_file, args: {path: b.txt, content: two}}]"
+    goal = own_stack("run", "--plan", "-", "--json", cwd=repo, input=plan).json
+    everyone = processes(own_stack)
+    wait_for(lambda: all(map(gone, everyone)))
+    assert own_stack("show", goal["id"], "--json").json["patch"] == goal["patch"] != ""
+
+
+def test_a_changed_config_takes_effect_without_harming_a_running_goal(own_stack, make_repo):
+    with ModelServer([hold := Hold("Finished by the old agent.")]) as model:
+        repo = make_repo({"a.py": "x = 1\n"})
+        goal = own_stack("ask", "what is x?", "--detach", "--json", cwd=repo, env=model.env).json
+        hold.wait()
+        before = pids(own_stack)
+        (own_stack.path / "config.toml").write_text("[sandbox]\ntimeout = 5\n")
+        assert not set(pids(own_stack).values()) & set(before.values())
+        hold.release()
+        assert (
+            own_stack("wait", goal["id"], "--json").json["answer"] == "Finished by the old agent."
+        )
+        assert len(model.requests) == 1
+    wait_for(lambda: len(own_stack.agents()) == len(BUILT_IN_ROLES))
+
+
+def test_workers_are_added_while_a_queue_lasts(own_stack, make_repo):
+    steps = [
+        {"id": f"s{n}", "capability": "run_shell", "args": {"command": "sleep 600"}}
+        for n in range(200)
+    ]
+    goal = own_stack(
+        "run",
+        "--plan",
+        "-",
+        "--detach",
+        "--json",
+        cwd=make_repo({"a": "a"}),
+        input=json.dumps(steps),
+    ).json
+    wait_for(lambda: len(own_stack.agents("executor")) > 1)
+    assert own_stack("cancel", goal["id"], "--json").json["status"] == "cancelled"
+
+
+@pytest.mark.parametrize("cause", ["a file in the way", "a broken config"])
+def test_a_stack_that_cannot_start_says_why(own_stack, cause):
+    if cause == "a broken config":
+        (culprit := own_stack.path / "config.toml").write_text("[bus\n")
+    else:
+        (culprit := own_stack.path / "local").write_text("")
+    done = own_stack("up")
+    assert done.code and len(done.stderr.splitlines()) == 1 and str(own_stack.path) in done.stderr
+    culprit.unlink()
