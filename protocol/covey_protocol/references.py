@@ -50,17 +50,21 @@ def _fill(value: Any, outputs: Mapping[str, Any], text: bool = False) -> Any:
 
 
 def _fill_command(command: str, outputs: Mapping[str, Any]) -> str:
-    """An output joins a command as one quoted word, so that the shell never runs it."""
+    """An output joins a command through a variable, whose value the shell never runs."""
+    variables: dict[str, str] = {}
     quote = ""
 
     def replace(token: re.Match[str]) -> str:
         nonlocal quote
         if token[1] in outputs:
-            return quote + shlex.quote(as_text(outputs[token[1]])) + quote
+            value = "${" + variables.setdefault(token[1], f"output{len(variables) + 1}_") + "}"
+            return value if quote == '"' else f'{quote}"{value}"{quote}'
         # A backslash escapes nothing between single quotes.
         mark = token[0][-1] if quote == "'" else token[0]
         if mark in ("'", '"') and quote in ("", mark):
             quote = "" if quote else mark
         return token[0]
 
-    return SHELL_TOKEN.sub(replace, command)
+    command = SHELL_TOKEN.sub(replace, command)
+    values = (f"{name}={shlex.quote(as_text(outputs[step]))}; " for step, name in variables.items())
+    return "".join(values) + command

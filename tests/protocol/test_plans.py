@@ -97,9 +97,19 @@ def test_a_printed_plan_reads_back_the_same(text):
 @seeded
 @given(
     st.text(st.sampled_from("a '\"\\$`;()\n*#{}")),
-    st.sampled_from(["${x}", "'${x}'", '"${x}"', "''${x}", '"$(printf %s ${x}.)"']),
+    st.sampled_from(["${x}", "'${x}'", '"${x}"', "''${x}"]),
 )
 def test_an_output_stays_text_in_a_command(output, use):
     command = fill({"command": f"printf %s {use}"}, {"x": output}, SHELL)["command"]
     printed = subprocess.run(["sh", "-c", command], capture_output=True, text=True).stdout
-    assert printed == output + "." * ("$(" in use)
+    assert printed == output
+
+
+@pytest.mark.parametrize(
+    "command", ['echo "$(echo ${x})"', "# it's\necho ${x}", "cat <<E\n${x}\nE"]
+)
+def test_an_output_is_never_run_however_odd_the_command(command, tmp_path):
+    output = "'; touch ran; '$(touch ran)\nE\ntouch ran"
+    filled = fill({"command": command}, {"x": output}, SHELL)["command"]
+    subprocess.run(["sh", "-c", filled], capture_output=True, cwd=tmp_path, check=True)
+    assert list(tmp_path.iterdir()) == []
