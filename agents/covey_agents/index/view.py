@@ -1,0 +1,143 @@
+"""The index of one tree: the live files of a few segments, read as if they were one."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey_agents.index import terms
+from covey_agents.index.admission import Verdict
+from covey_agents.index.chunks import Kind
+from covey_agents.index.paths import Role
+from covey_agents.index.postings import Ints
+from covey_agents.index.segment import CHUNK, FILE, Field, Segment, unlabel
+from covey_agents.index.terms import Keys
+
+
+class Part(NamedTuple):
+    segment: Segment
+    dropped: Sequence[int] = ()
+    commits: bool = False
+
+
+class Matches(NamedTuple):
+    """One entry for each term and live file or chunk that has it."""
+
+    term: Ints
+    """Its position among the terms that were looked up."""
+    unit: Ints
+    times: Ints
+
+
+class Passage(NamedTuple):
+    """A chunk. Its blob id and lines name it in every tree."""
+
+    path: str
+    blob: str
+    start_line: int
+    end_line: int
+    kind: Kind
+    symbol: str
+    role: Role
+
+
+class TreeIndex:
+    """Files and chunks are numbered through the segments, dropped ones included. The numbers
+    differ between two indexes of one tree; nothing else does."""
+
+    def __init__(self, tree: str, parts: Sequence[Part], blob: Callable[[str], bytes]) -> None:
+        self.tree, self.blob, self._parts = tree, blob, parts
+        segments = [part.segment for part in parts]
+        files = np.concatenate([np.empty(0, FILE), *(segment.files for segment in segments)])
+        self._first_file = np.cumsum([0, *(len(each.files) for each in segments)]).tolist()
+        self._first_chunk = np.cumsum([0, *(len(each.chunks) for each in segments)]).tolist()
+        self._labels = [label for segment in segments for label in segment.label_list]
+        self._verdicts: Ints = files["verdict"]
+        self.roles: Ints = files["role"].astype(np.intp)
+        self.lengths: NDArray[np.float64] = files["length"].astype(float)
+        self.chunk_counts: Ints = files["chunks"].astype(np.intp)
+        self.chunk_starts: Ints = np.cumsum(self.chunk_counts) - self.chunk_counts
+        self.live = np.ones(len(files), bool)
+        for part, first in zip(parts, self._first_file, strict=False):
+            self.live[first + np.array(part.dropped, np.intp)] = False
+            if part.commits:
+                self.roles[first : first + len(part.segment.files)] = Role.COMMIT
+        self.searchable = self.live & (self.chunk_counts > 0)
+        self._live_chunks = np.repeat(self.live, self.chunk_counts)
+
+    @cached_property
+    def chunks(self) -> NDArray[Any]:
+        return np.concatenate([np.empty(0, CHUNK), *(part.segment.chunks for part in self._parts)])
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """The blob id of each path of the tree."""
+        return {self.path(file): self.blob_id(file) for file in self._in_tree()}
+
+    @property
+    def unread(self) -> list[str]:
+        """The text files that were skipped or capped, in which `mentioning` may miss a name."""
+        partial = ~np.isin(self._verdicts, [Verdict.INDEXED, Verdict.BINARY])
+        return self._paths(np.flatnonzero(partial & self.live))
+
+    def verdicts(self) -> Counter[Verdict]:
+        return Counter(map(Verdict, self._verdicts[self._in_tree()].tolist()))
+
+    def path(self, file: int) -> str:
+        return unlabel(self._labels[file])[1]
+
+    def blob_id(self, file: int) -> str:
+        return unlabel(self._labels[file])[0]
+
+    def read(self, path: str) -> bytes:
+        return self.blob(self.files[path])
+
+    def passage(self, chunk: int) -> Passage:
+        file = int(self.chunk_starts.searchsorted(chunk, "right")) - 1
+        part = sum(first <= chunk for first in self._first_chunk) - 1
+        segment, own = self._parts[part].segment, chunk - self._first_chunk[part]
+        start, end, kind, *_ = segment.chunks[own].item()
+        blob, path = unlabel(self._labels[file])
+        role = Role(self.roles[file])
+        return Passage(path, blob, start, end, Kind(kind), segment.symbol(own), role)
+
+    def mentioning(self, name: str) -> list[str]:
+        """The files that have this exact identifier anywhere; rarely, one that does not."""
+        words = sorted(set(terms.words(name)))
+        files, found = np.unique(self.find(Field.WORD, terms.keys(words)).unit, return_counts=True)
+        return self._paths(files[found == len(words)])
+
+    def defining(self, name: str) -> list[str]:
+        """The files that define `name` or `Owner.name`."""
+        return self._paths(self.find(Field.DEFINES, terms.keys([name])).unit)
+
+    def find(self, field: Field, keys: Keys) -> Matches:
+        firsts = self._first_chunk if field.of_chunks else self._first_file
+        live = self._live_chunks if field.of_chunks else self.live
+        found = []
+        for part, first in zip(self._parts if len(keys) else (), firsts, strict=False):
+            counts, entries = part.segment.fields[field].find(keys)
+            if len(entries):
+                units = (entries >> 8).astype(np.intp) + first
+                matches = Matches(np.arange(len(keys)).repeat(counts), units, entries & 255)
+                found.append(only(matches, live[units]) if part.dropped else matches)
+        if len(found) < 2:
+            return found[0] if found else _NO_MATCHES
+        return Matches(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _in_tree(self) -> list[int]:
+        return [int(file) for file in np.flatnonzero(self.live & (self.roles != Role.COMMIT))]
+
+    def _paths(self, files: Ints) -> list[str]:
+        return sorted(map(self.path, files[self.roles[files] != Role.COMMIT].tolist()))
+
+
+_NO_MATCHES = Matches(*(np.empty(0, np.intp) for _ in Matches._fields))
+
+
+def only(matches: Matches, wanted: NDArray[np.bool_]) -> Matches:
+    kept = wanted.nonzero()[0]
+    return Matches(matches.term[kept], matches.unit[kept], matches.times[kept])
