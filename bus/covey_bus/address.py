@@ -15,6 +15,8 @@ class Address:
     """Credentials and TLS, as `nats.connect` takes them."""
     creates_layout: bool = True
     """False if these credentials may not create streams: a coordinator has to come first."""
+    role: str | None = None
+    """The one role that these credentials can act as, if they are limited to one."""
 
     @property
     def servers(self) -> list[str]:

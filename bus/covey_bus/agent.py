@@ -19,10 +19,10 @@ from covey_bus.address import Address
 from covey_bus.bus import Bus
 from covey_bus.handler import Handler
 from covey_bus.heartbeat import Heartbeat
-from covey_bus.layout import ensure_layout, lane_queue
+from covey_bus.layout import LOG, ensure_layout, has_stream, lane_queue
 from covey_bus.queue import Queue
 from covey_bus.slots import Slots
-from covey_bus.worker import Observer, Worker
+from covey_bus.worker import Observer, Worker, Wrapper
 from covey_protocol import keys, subjects
 from covey_protocol.capability import AgentCard, Capability, Lane, LaneLoad, Route
 from covey_protocol.errors import Code, CoveyError
@@ -78,6 +78,7 @@ class Agent:
         self._background: list[Background] = []
         self._subscribers: list[tuple[str, Subscriber]] = []
         self._observers: list[Observer] = []
+        self._wrappers: list[Wrapper] = []
         self._stopping, self._hurry = asyncio.Event(), asyncio.Event()
 
     def capability(
@@ -150,6 +151,11 @@ class Agent:
         self._observers.append(observer)
         return observer
 
+    def around(self, wrapper: Wrapper) -> Wrapper:
+        """Runs each call as `await wrapper(task, ctx, proceed)`. The last added is outermost."""
+        self._wrappers.append(wrapper)
+        return wrapper
+
     def background(self, job: Background) -> Background:
         """Runs for as long as the agent does, and again if it fails."""
         self._background.append(job)
@@ -192,7 +198,16 @@ class Agent:
             await self._register(bus)
             bus.connection.patience = float("inf")
             self.heartbeat = Heartbeat(address, lambda: self._card(lanes, worker))
-            worker = Worker(bus, self.id, self._handlers, lanes, self.heartbeat, self._observers)
+            worker = Worker(
+                bus,
+                self.id,
+                self._handlers,
+                lanes,
+                self.heartbeat,
+                self._observers,
+                self._wrappers,
+                self.capabilities,
+            )
             await lifetime.enter_async_context(bus.hear(subjects.STOP, worker.stop_calls))
             jobs = [*self._background, self._restore, lambda _: self._cool(worker)]
             for job in (*jobs, lambda _: worker.recheck()):
@@ -208,7 +223,16 @@ class Agent:
             await self._drain(bus, worker, lanes)
 
     async def _register(self, bus: Bus) -> None:
-        await ensure_layout(bus.connection)
+        creates = bus.connection.address.creates_layout
+        if not creates and not await has_stream(bus.connection, LOG):
+            log.info("waiting for a coordinator to create the streams")
+        laying_out = asyncio.create_task(ensure_layout(bus.connection))
+        while not laying_out.done():
+            if self._stopping.is_set():
+                await _finish(laying_out)
+                raise CoveyError(Code.CANCELLED, "stopped before the bus was ready")
+            await asyncio.wait([laying_out], timeout=0.1)
+        laying_out.result()
         directory = await bus.registry.directory()
         for name in self.capabilities:
             if (
@@ -232,6 +256,8 @@ class Agent:
         inboxes = [subjects.call(self.role, name) for name in self.capabilities]
         for subject in (*inboxes, subjects.call_on(self.role, self.id)):
             await intake.enter_async_context(bus.hear(subject, worker.receive, self.role))
+            handed = subjects.handed(subject)
+            await intake.enter_async_context(bus.hear(handed, worker.receive_pinned, self.role))
         for number, (pattern, subscriber) in enumerate(self._subscribers):
             await intake.enter_async_context(
                 bus.log.share(pattern, f"{self.role}-{number}", subscriber)
@@ -281,6 +307,7 @@ class Agent:
             lanes={lane: LaneLoad(slots.size, slots.busy) for lane, slots in lanes.items()},
             idle_seconds=0 if worker.jobs else round(time.monotonic() - worker.last_active, 1),
             draining=self._stopping.is_set(),
+            holds=worker.holdings.names(),
         )
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nats.aio.msg import Msg
 
 from covey_bus.address import Address
+from covey_bus.affinity import Affinity
 from covey_bus.archive import Archive
 from covey_bus.blobs import Blobs
 from covey_bus.bucket import Bucket
@@ -33,6 +34,7 @@ class Bus:
         archive = Archive(self.bucket("archive"), self.blobs)
         self.log = Log(self.connection, self.codec, archive, role)
         self.registry = Registry(self.connection)
+        self.affinity = Affinity()
 
     async def __aenter__(self) -> "Bus":
         await self.connection.open()

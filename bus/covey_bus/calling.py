@@ -68,8 +68,12 @@ async def call_logged(bus: Bus, goal: str, task: Task) -> Result:
     if refusal := await refusal_of(task, ask):
         await bus.log.write(goal, structs.replace(task, refused=True))
         return await bus.log.settle(goal, Result(key=task.key, error=refusal))
-    async with bus.log.expect(subjects.result(goal, task.route.role, task.key), Result) as result:
-        task.pinned = bus.registry.latest.must_pin(task)
+    awaited = subjects.result(goal, task.route.role, task.key)
+    # A replay may queue what was pinned the first time, and would not see that it is logged.
+    if bus.shared and (done := await bus.log.find(awaited, Result)):
+        return done
+    async with bus.log.expect(awaited, Result) as result:
+        choose_way(bus, task)
         if not await bus.log.write(goal, task):
             if given_up := await bus.log.find(subjects.result(goal, bus.role, task.key), Result):
                 return given_up
@@ -80,6 +84,13 @@ async def call_logged(bus: Bus, goal: str, task: Task) -> Result:
             return await result.wait()
         finally:
             escort.cancel()
+
+
+def choose_way(bus: Bus, task: Task) -> None:
+    """Logging a task also queues it, unless it is pinned."""
+    directory = bus.registry.latest
+    if directory.must_pin(task) or (bus.shared and bus.affinity.reserve(directory, task)):
+        task.pinned, task.caller = True, bus.role
 
 
 async def see_through(bus: Bus, goal: str, task: Task) -> Result:

@@ -92,6 +92,7 @@ class BusClient(ABC, Generic[Handle]):
 
     async def start(self, goal: Goal) -> Handle:
         """Submits a goal that is already put together."""
+        self._check_may_write()
         if goal.plan:
             goal.plan = await self.checked(goal.plan)
         directory = await self.directory(["merge"])
@@ -121,6 +122,7 @@ class BusClient(ABC, Generic[Handle]):
         approver: Approver | None = None,
     ) -> Result:
         """One standalone call."""
+        self._check_may_write()
         await self.directory([capability])
         task = await calling.task_for(
             self.bus, capability, dict(args), goal=None, key=new_id(), scope=scope, tree=tree
@@ -136,6 +138,12 @@ class BusClient(ABC, Generic[Handle]):
             if not (missing and self.bus.shared) or time.monotonic() > deadline:
                 return directory
             await asyncio.sleep(0.1)
+
+    def _check_may_write(self) -> None:
+        """The server's own refusal would look like silence."""
+        role = self.bus.connection.address.role
+        if role not in (None, subjects.CLIENT, subjects.OPERATOR):
+            raise CoveyError(Code.DENIED, f"{role} credentials cannot submit goals or make calls")
 
 
 def _summary(data: bytes) -> GoalSummary:

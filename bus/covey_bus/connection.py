@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -12,12 +13,14 @@ import nats
 import nats.errors
 from nats.aio.client import Client as Nats
 from nats.aio.msg import Msg
+from nats.nuid import NUID
 
 from covey_bus.address import Address
 from covey_bus.replies import TIMEOUT_SECONDS, Replies
 from covey_protocol.errors import Code, CoveyError
 
 PAGE_SIZE = 200
+INBOX = "_INBOX"
 
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
 # JetStream unavailable, no leader yet, a racing write still in flight.
@@ -30,11 +33,19 @@ class JetStreamError(CoveyError):
         self.number = number
 
 
+class _Unguessable(NUID):
+    """The library counts its inboxes up, so whoever saw one could answer on the next."""
+
+    def next(self) -> bytearray:
+        return bytearray(secrets.token_hex(11), "ascii")
+
+
 class Connection:
     def __init__(self, address: Address, patience: float) -> None:
         """A request fails once the bus has been silent for `patience` seconds."""
         self.address, self.patience = address, patience
         self.nats = Nats()
+        self.nats._nuid = _Unguessable()
         self._replies = Replies(self.nats)
         self._on_reconnect: dict[int, Callable[[], None]] = {}
         self._numbers = itertools.count()
@@ -83,8 +94,14 @@ class Connection:
     async def subscribed(
         self, subject: str, deliver: Callable[[Msg], Awaitable[None]], group: str = ""
     ) -> AsyncIterator[None]:
+        async def screened(message: Msg) -> None:
+            # Any other reply subject would have us write in our name where the sender cannot,
+            # or marks a stored message that someone had the server deliver here.
+            if not message.reply or message.reply.startswith(INBOX):
+                await deliver(message)
+
         try:
-            subscription = await self.nats.subscribe(subject, group, deliver)
+            subscription = await self.nats.subscribe(subject, group, screened)
         except nats.errors.ConnectionClosedError:
             raise self.unavailable() from None
         try:

@@ -10,13 +10,14 @@ import nats.errors
 from nats.aio.msg import Msg
 
 from covey_bus.bus import Bus
+from covey_bus.connection import INBOX
 from covey_bus.heartbeat import IN_PROGRESS
 from covey_protocol import subjects
 from covey_protocol.capability import AgentCard
 from covey_protocol.errors import Code, CoveyError, Failure
 from covey_protocol.facts import Decision, Progress, Question, Result, Stop, Task
 
-SILENCE_SECONDS = 3.0
+SILENCE_SECONDS = 2.5
 AGENT_WAIT_SECONDS = 30.0
 STANDALONE_AGENT_WAIT_SECONDS = 10.0
 MAX_DELIVERIES = 5
@@ -48,9 +49,12 @@ async def deliver(
     data = await bus.codec.pack(task)
     patience = AGENT_WAIT_SECONDS if task.goal else STANDALONE_AGENT_WAIT_SECONDS
     deadline, losses = time.monotonic() + patience, 0
+    holder = bus.affinity.reserve(bus.registry.latest, task) if bus.shared else None
     try:
         while losses < MAX_DELIVERIES:
-            subject = await _subject_for(bus, task)
+            # An agent that has the tree gets the first try, and no other.
+            subject, holder = await _subject_for(bus, task, holder), None
+            subject = subjects.handed(subject) if task.goal else subject
             try:
                 return await _exchange(bus, subject, data, on_progress, approver)
             except nats.errors.NoRespondersError:
@@ -70,11 +74,15 @@ async def deliver(
         if not task.goal:
             await bus.tell(subjects.STOP, Stop(keys=[task.key]))
         raise
+    finally:
+        bus.affinity.release(task)
     return Result(key=task.key, error=dead_letter(task))
 
 
-async def _subject_for(bus: Bus, task: Task) -> str:
+async def _subject_for(bus: Bus, task: Task, holder: str | None) -> str:
     role = task.route.role
+    if holder:
+        return subjects.call_on(role, holder)
     if not task.agent and not task.labels:
         return subjects.call(role, task.capability)
     directory = await bus.registry.directory()
@@ -111,7 +119,7 @@ async def _exchange(
                 return message
             if isinstance(message, Progress) and on_progress:
                 on_progress(message)
-            elif isinstance(message, Question):
+            elif isinstance(message, Question) and reply.reply.startswith(INBOX):
                 await bus.tell(reply.reply, await decide(message, approver))
     except nats.errors.ConnectionClosedError:
         raise CoveyError(Code.BUS_UNAVAILABLE, "the connection to the bus was closed") from None

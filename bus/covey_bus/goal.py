@@ -102,6 +102,11 @@ class GoalHandle:
         return approval_of(question)
 
     async def decide(self, decision: Decision) -> None:
+        # The server's own refusal would look like silence.
+        if (role := self._bus.connection.address.role) not in (None, subjects.OPERATOR):
+            raise CoveyError(
+                Code.DENIED, f"{role} credentials cannot approve or deny: ask an operator"
+            )
         first = await self._bus.log.settle(self.id, decision)
         if first.granted != decision.granted:
             was = "approved" if first.granted else "denied"

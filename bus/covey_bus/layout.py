@@ -1,5 +1,6 @@
 """The streams and buckets that Covey keeps on a server."""
 
+import asyncio
 from typing import Any
 
 from covey_bus.connection import NO_STREAM, Connection, JetStreamError
@@ -37,7 +38,7 @@ def bucket_subject(name: str, key: str) -> str:
 
 def streams(replicas: int) -> list[dict[str, Any]]:
     common = {"storage": "file", "num_replicas": replicas, "discard": "new"}
-    store = common | {"allow_rollup_hdrs": True, "allow_direct": True}
+    store = common | {"allow_direct": True}
     buckets = [
         store
         | {"name": bucket_stream(name), "subjects": [bucket_subject(name, ">")]}
@@ -45,7 +46,12 @@ def streams(replicas: int) -> list[dict[str, Any]]:
         | options
         for name, options in BUCKETS.items()
     ]
-    blobs = store | {"name": f"OBJ_{BLOBS}", "subjects": [f"$O.{BLOBS}.C.>", f"$O.{BLOBS}.M.>"]}
+    blobs = store | {
+        "name": f"OBJ_{BLOBS}",
+        "subjects": [f"$O.{BLOBS}.C.>", f"$O.{BLOBS}.M.>"],
+        # Object stores need it. No bucket has it, since one header would empty the whole bucket.
+        "allow_rollup_hdrs": True,
+    }
     log = common | {
         "name": LOG,
         "subjects": [subjects.ALL_FACTS],
@@ -58,9 +64,18 @@ async def ensure_layout(connection: Connection) -> None:
     """Creates what is missing. An operator's own settings on what exists are left alone."""
     clustered = "cluster" in connection.nats._server_info
     for config in streams(3 if clustered else 1):
-        try:
-            await connection.api(f"STREAM.INFO.{config['name']}")
-        except JetStreamError as error:
-            if error.number != NO_STREAM:
-                raise
-            await connection.api(f"STREAM.CREATE.{config['name']}", config)
+        while not await has_stream(connection, config["name"]):
+            if connection.address.creates_layout:
+                await connection.api(f"STREAM.CREATE.{config['name']}", config)
+                break
+            await asyncio.sleep(0.25)
+
+
+async def has_stream(connection: Connection, name: str) -> bool:
+    try:
+        await connection.api(f"STREAM.INFO.{name}")
+    except JetStreamError as error:
+        if error.number != NO_STREAM:
+            raise
+        return False
+    return True

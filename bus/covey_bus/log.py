@@ -174,9 +174,12 @@ class Log:
 
     async def _entry(self, subject: str, data: bytes) -> Entry:
         fact = await self._codec.unpack(data)
-        if not isinstance(fact, Fact):
-            raise CoveyError(Code.CORRUPT, f"{subject} holds no fact")
-        return Entry(subjects.goal_and_writer(subject)[1], fact)
+        if (stored := subject.removeprefix("live.")).count(".") > 3:
+            goal, writer = subjects.goal_and_writer(stored)
+            # Permissions guard subjects: who may write a halt must not pass a decision off as one.
+            if isinstance(fact, Fact) and stored == subjects.of(goal, writer, fact):
+                return Entry(writer, fact)
+        raise CoveyError(Code.CORRUPT, f"{subject} holds no such fact")
 
 
 class Expected(Generic[F]):

@@ -2,14 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import structlog
 from msgspec import structs
 
+from covey_bus.affinity import Holdings
 from covey_bus.bus import Bus
 from covey_bus.context import Context
 from covey_bus.direct import MAX_DELIVERIES, dead_letter
@@ -18,8 +20,9 @@ from covey_bus.heartbeat import Heartbeat
 from covey_bus.queue import Delivery
 from covey_bus.shared_values import SharedValues
 from covey_bus.slots import Seat, Slots
+from covey_bus.vouching import Forged, as_logged, check_place, vouched
 from covey_protocol import keys, subjects
-from covey_protocol.capability import Lane
+from covey_protocol.capability import Capability, Lane
 from covey_protocol.errors import Code, CoveyError, Failure
 from covey_protocol.facts import AnyMessage, Halt, Note, Result, Stop, Task
 
@@ -32,6 +35,7 @@ REMEMBERED_STOPS = 50_000
 STOPPED = Failure(Code.CANCELLED, "the call was cancelled")
 
 Observer = Callable[[Task, Result], None]
+Wrapper = Callable[[Task, Context, Callable[[], Awaitable[Any]]], Awaitable[Any]]
 
 
 @dataclass(eq=False)
@@ -57,9 +61,13 @@ class Worker:
         lanes: Mapping[Lane, Slots],
         heartbeat: Heartbeat,
         observers: list[Observer],
+        wrappers: list[Wrapper],
+        capabilities: Mapping[str, Capability],
     ) -> None:
         self._bus, self._id, self._handlers, self._lanes = bus, agent_id, handlers, lanes
         self._heartbeat, self._observers = heartbeat, observers
+        self._wrappers, self._capabilities = wrappers, capabilities
+        self.holdings = Holdings()
         self._values = SharedValues(bus.log)
         self._calls: dict[tuple[str | None, str], _Call] = {}
         self._stopped: dict[tuple[str | None, str], None] = {}
@@ -72,6 +80,10 @@ class Worker:
     async def receive(self, message: AnyMessage, inbox: str) -> None:
         if isinstance(message, Task) and message.route.lane in self._lanes:
             self._spawn(self._from_caller(message, inbox, Seat(self._lanes[message.route.lane])))
+
+    async def receive_pinned(self, message: AnyMessage, inbox: str) -> None:
+        if isinstance(message, Task) and message.goal:
+            await self.receive(message, inbox)
 
     async def stop_calls(self, message: AnyMessage, _: str) -> None:
         if not isinstance(message, Stop):
@@ -103,14 +115,20 @@ class Worker:
             log.error("call lost", exc_info=job.exception())
 
     async def _from_queue(self, delivery: Delivery, seat: Seat) -> None:
-        goal, _ = subjects.goal_and_writer(delivery.subject)
+        goal, writer = subjects.goal_and_writer(delivery.subject)
         key = delivery.subject.rpartition(".")[2]
         try:
             with self._heartbeat.holding(delivery.lease):
                 try:
+                    if self._bus.shared:
+                        await check_place(self._bus, goal, writer, key)
                     task = await self._bus.codec.unpack(delivery.data)
                     if not isinstance(task, Task) or (task.goal, task.key) != (goal, key):
                         raise CoveyError(Code.CORRUPT, f"{delivery.subject} holds no such task")
+                    if self._bus.shared:
+                        task = await vouched(self._bus, goal, writer, task, self._capabilities)
+                except Forged:
+                    log.warning("forged task dropped", subject=delivery.subject)
                 except CoveyError as error:
                     await self._bus.log.write(goal, Result(key=key, error=error.failure))
                 else:
@@ -127,7 +145,7 @@ class Worker:
         try:
             with self._heartbeat.holding(inbox):
                 if task.goal:
-                    result = await self._run_logged(task.goal, task, seat, True, 1)
+                    result = await self._run_pinned(task.goal, task, seat)
                 else:
                     result = await self._run(task, seat, inbox)
                 try:
@@ -137,6 +155,16 @@ class Worker:
                 await self._bus.connection.send(inbox, data)
         finally:
             seat.leave()
+
+    async def _run_pinned(self, goal: str, task: Task, seat: Seat) -> Result:
+        if self._bus.shared:
+            try:
+                task = await as_logged(self._bus, goal, task)
+                task = await vouched(self._bus, goal, task.caller, task, self._capabilities)
+            except CoveyError as error:
+                # With no agent named, the caller logs this failure in its own name.
+                return Result(key=task.key, error=error.failure)
+        return await self._run_logged(goal, task, seat, True, 1)
 
     async def _run_logged(
         self, goal: str, task: Task, seat: Seat, suspect: bool, deliveries: int
@@ -207,6 +235,14 @@ class Worker:
             raise CoveyError(Code.UNKNOWN_CAPABILITY, f"{self._id} has no '{task.capability}'")
         await seat.taken()
         structlog.contextvars.bind_contextvars(goal=task.goal, step=task.key)
+        if self._bus.shared:
+            self.holdings.add(task)
+        proceed: Callable[[], Awaitable[Any]] = partial(self._in_time, handler, task, context)
+        for wrapper in self._wrappers:
+            proceed = partial(wrapper, task, context, proceed)
+        return await proceed()
+
+    async def _in_time(self, handler: Handler, task: Task, context: Context) -> Any:
         if task.timeout is None:
             return await handler(context, task.args)
         late = Failure(Code.TIMEOUT, f"'{task.capability}' took over {task.timeout:g} s")

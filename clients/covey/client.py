@@ -37,6 +37,8 @@ MAX_GOAL_CHARACTERS = 200_000
 MAX_ATTEMPTS = 16
 APPROVAL_SECONDS = 7 * 24 * 3600
 RESTART_TRIES = 50
+# No saved profile has this id, so a reasoning agent falls back on its own.
+AGENTS_OWN = "own"
 
 
 class Client(BusClient[Goal]):
@@ -58,6 +60,7 @@ class Client(BusClient[Goal]):
         self.tree: str | None = None
         self.workspace: Workspace | None = None
         self._approver, self._announce = approver, announce
+        self._agents_have_model = False
         self._held = ExitStack()
         self._snapshotting = asyncio.Lock()
 
@@ -65,6 +68,7 @@ class Client(BusClient[Goal]):
         try:
             if address := named_bus(self.settings):
                 await self.connect(address)
+                self._agents_have_model = await self._ask_for_model()
             else:
                 await self._join_local_stack()
         except BaseException:
@@ -209,7 +213,12 @@ class Client(BusClient[Goal]):
 
     @cached_property
     def _profile(self) -> str | None:
-        return save_profile(self.settings)
+        return save_profile(self.settings) or (AGENTS_OWN if self._agents_have_model else None)
+
+    async def _ask_for_model(self) -> bool:
+        """Whether a reasoning agent has a model of its own, for a client that names none."""
+        cards = [] if self.settings.model.name else (await self.bus.registry.directory()).agents
+        return any(card.role == "reasoning" and "model" in card.labels for card in cards)
 
     def _scope(
         self,

@@ -73,3 +73,5 @@ class AgentCard(Struct, frozen=True):
     lanes: dict[str, LaneLoad] = {}
     idle_seconds: float = 0
     draining: bool = False
+    holds: list[str] = []
+    """The goals, trees and repositories that it last worked on, and so has on its disk."""

@@ -23,7 +23,9 @@ CONTROL = "control"
 """Halts and decisions, which clients and coordinators may write."""
 SHARED = "shared"
 """Shared values, which every agent may write."""
-RESERVED_ROLES = (CLIENT, CONTROL, SHARED)
+OPERATOR, OBSERVER = "operator", "observer"
+"""Kinds of credentials: a client that may also approve, and one that only reads."""
+RESERVED_ROLES = (CLIENT, CONTROL, SHARED, OPERATOR, OBSERVER)
 
 PINNED = "pinned"
 """In place of a lane: no queue holds the task. It is handed to one agent, or was refused."""
@@ -65,6 +67,11 @@ def submission(goal: str, run: int) -> str:
 
 def result(goal: str, writer: str, key: str) -> str:
     return f"g.{goal}.{writer}.ev.result.{key}"
+
+
+def task_at(goal: str, writer: str, key: str) -> str:
+    """Whichever role and lane it went to."""
+    return f"g.{goal}.{writer}.task.*.*.{key}"
 
 
 def note(goal: str, writer: str, key: str) -> str:
@@ -115,6 +122,11 @@ def call(role: str, capability: str) -> str:
 
 def call_on(role: str, agent: str) -> str:
     return f"covey.call.{role}.one.{agent}"
+
+
+def handed(call: str) -> str:
+    """For a pinned task. Apart from calls, since an agent can check it against the log."""
+    return call.replace("covey.call.", "covey.hand.", 1)
 
 
 def goal_and_writer(subject: str) -> tuple[str, str]:

@@ -113,7 +113,7 @@ class Flights:
         self._wake()
 
     async def _send(self, task: Task) -> None:
-        task.pinned = self._bus.registry.latest.must_pin(task)
+        calling.choose_way(self._bus, task)
         if task.pinned or not await self._bus.log.post(self._goal.id, task):
             self._escort(task)
         elif task.key in self._turns:
