@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from covey.local.stack import Stack
 from covey_agents.config.settings import Settings
@@ -11,6 +12,10 @@ Announce = Callable[[str], None]
 
 
 def named_bus(settings: Settings) -> Address | None:
+    if settings.bus.credentials:
+        from covey_bus.credentials import address_from
+
+        return address_from(Path(settings.bus.credentials).expanduser(), settings.bus.url)
     return Address(settings.bus.url) if settings.bus.url else None
 
 

@@ -1,17 +1,19 @@
 """Run one built-in agent in the foreground."""
 
+import asyncio
+import os
+import socket
 from contextlib import nullcontext
 from importlib import import_module
 
 import click
 
-from covey.cli.common import say, subcommand
+from covey.cli.common import connect, say, subcommand
 from covey.discovery import bus_address
 from covey.local.files import StackFiles
-from covey.logs import configure_logging
 from covey_agents.config.load import load_settings
-from covey_bus.agent import Agent
 from covey_protocol.capability import BUILT_IN_ROLES
+from covey_protocol.errors import Code, CoveyError
 
 # Replaced after an upgrade, a local agent finishes even a long step.
 SUPERVISED_DRAIN_SECONDS = 3600
@@ -19,24 +21,48 @@ SUPERVISED_DRAIN_SECONDS = 3600
 
 @subcommand
 @click.argument("role", type=click.Choice(BUILT_IN_ROLES), metavar="ROLE")
+@click.option("--credentials", metavar="FILE", help="Join the cluster that this file is for.")
 @click.option(
     "--label", "labels", multiple=True, metavar="KEY[=VALUE]", help="For steps to ask for."
 )
 @click.option("--concurrency", type=click.IntRange(1), help="Calls at once, in each lane.")
+@click.option("--probe", is_flag=True, help="Only check that one is alive on this host.")
 @click.option("--supervised", is_flag=True, hidden=True)
-def command(role: str, labels: tuple[str, ...], concurrency: int | None, supervised: bool) -> None:
+def command(
+    role: str,
+    credentials: str | None,
+    labels: tuple[str, ...],
+    concurrency: int | None,
+    probe: bool,
+    supervised: bool,
+) -> None:
     """Run one built-in agent in the foreground.
 
     ROLE is coordinator, planner, reasoning, search, indexer or executor.
     """
+    if credentials:
+        os.environ["COVEY_CREDENTIALS"] = credentials
+    if probe:
+        return asyncio.run(_probe(role))
+    from covey.agent import run_agent
+
     settings = load_settings()
-    agent: Agent = import_module(f"covey_agents.{role}.agent").build(settings)
+    agent = import_module(f"covey_agents.{role}.agent").build(settings)
     agent.labels |= dict(label.partition("=")[::2] for label in labels)
     if concurrency:
         agent.slots = dict.fromkeys(agent.slots, concurrency)
     if supervised:
         agent.drain_seconds = SUPERVISED_DRAIN_SECONDS
-    configure_logging(agent.id)
+    elif role == "reasoning" and settings.model.name:
+        # Tells clients that name no model that there is one.
+        agent.labels["model"] = settings.model.name
     own = StackFiles(settings.home).read().address
     with nullcontext(own) if supervised else bus_address(settings, say) as address:
-        agent.run_on(address)
+        return run_agent(agent, settings, address)
+
+
+async def _probe(role: str) -> None:
+    host = socket.gethostname()
+    async with connect() as client:
+        if not any((card.role, card.host) == (role, host) for card in await client.agents()):
+            raise CoveyError(Code.NO_AGENT, f"no {role} agent is alive on {host}")
