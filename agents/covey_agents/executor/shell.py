@@ -1,15 +1,19 @@
 """The `run_shell` capability."""
 
 import asyncio
+import math
 import secrets
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import structlog
 from pydantic import Field
 
 from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk
+from covey_agents.executor.checkouts.collect import collect
 from covey_agents.executor.checkouts.prepared import Prepared
 from covey_agents.executor.checkouts.shelf import Shelf
 from covey_agents.executor.checkouts.stage import Aftermath
@@ -22,10 +26,14 @@ from covey_agents.workspace.disk import replace_file
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown, some
 from covey_bus.agent import Agent
+from covey_bus.bus import Bus
 from covey_bus.context import Context
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.policy import Request, Ruling, judge
 
+log = structlog.get_logger()
+
+PROBE_AGAIN_SECONDS = 300
 # The kernel takes no single argument over 128 KiB.
 MAX_COMMAND_BYTES = 120_000
 MAX_LISTED, MAX_LINE, MAX_INTERRUPTED = 20, 200, 4_000
@@ -33,6 +41,11 @@ MAX_LISTED, MAX_LINE, MAX_INTERRUPTED = 20, 200, 4_000
 
 def register(agent: Agent, settings: Settings, trees: Trees) -> None:
     shell = Shell(settings, trees)
+    agent.on_idle(lambda: asyncio.to_thread(collect, settings.home))
+
+    @agent.background
+    async def probe_at_start(_: Bus) -> None:
+        await shell.find_sandbox()
 
     @agent.capability(effect="execute", staged=True, network_argument="network")
     async def run_shell(
@@ -49,6 +62,7 @@ class Shell:
     def __init__(self, settings: Settings, trees: Trees) -> None:
         self._settings, self._trees = settings, trees
         self._commands: Commands | None = None
+        self._probe_again_at = 0.0
         self._probing = asyncio.Lock()
 
     async def run(
@@ -66,7 +80,7 @@ class Shell:
         )
         for tree in (job.base, job.tree):
             await self._trees.fetch(ctx.bus, tree)
-        commands = await self._find_sandbox()
+        commands = await self.find_sandbox()
         job, setup_problem = await self._with_dependencies(ctx, commands, job)
         await _approve_if_bare(ctx, commands, "this command")
 
@@ -90,11 +104,15 @@ class Shell:
             raise CoveyError(code, _summary(command, result), result)
         return result
 
-    async def _find_sandbox(self) -> Commands:
+    async def find_sandbox(self) -> Commands:
         async with self._probing:
-            # The user may have followed the advice since.
-            if self._commands is None or self._commands.sandbox.name == "none":
+            if self._commands is None or time.monotonic() > self._probe_again_at:
                 sandbox = await probe(self._settings)
+                report = log.warning if sandbox.fix else log.info
+                report("sandbox", name=sandbox.name, detail=sandbox.detail, fix=sandbox.fix)
+                # The user may follow the advice while this process runs.
+                wait = PROBE_AGAIN_SECONDS if sandbox.name == "none" else math.inf
+                self._probe_again_at = time.monotonic() + wait
                 self._commands = Commands(self._settings, self._trees.store, sandbox)
             return self._commands
 

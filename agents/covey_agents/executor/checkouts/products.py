@@ -79,39 +79,48 @@ class Products:
             origin = self._origins.get(product)
             if not origin or not (origin / product).exists() or not self._has_room(product, base):
                 continue
-            target = disk.make_way(self._checkout.files, product)
-            stale = list(edits.outdated(origin, product))
+            secrets = [s for s in map(os.fsdecode, ledger.secrets) if s.startswith(f"{product}/")]
             if self._sandbox.overlays and disk.is_folder(origin / product):
-                self._overlay(origin, product, stale, edits, supplies)
-            elif self._checkout.store.entry(self._checkout.tree, product):
-                continue
-            elif stale:
-                if target.is_symlink() or (self._sandbox.moves_paths and target.is_file()):
-                    target.unlink()
-                supplies.stale.append(product)
-                continue
-            elif self._sandbox.moves_paths:
-                supplies.mounts.append(Mount("read", self._place / product, origin / product))
-            else:
-                _link(origin / product, target)
-                supplies.mounts.append(Mount("read", origin / product))
-            shown_at = self._place if self._sandbox.moves_paths else origin
-            for secret in map(os.fsdecode, ledger.secrets):
-                if secret.startswith(f"{product}/") and (origin / secret).exists():
-                    supplies.mounts.append(Mount("hide", shown_at / secret, origin / secret))
+                self._overlay(origin, product, secrets, edits, supplies)
+            elif not self._checkout.store.entry(self._checkout.tree, product):
+                self._read_only(origin, product, secrets, edits, supplies)
         return supplies
 
     def _overlay(
-        self, origin: Path, product: str, stale: list[str], edits: Edits, supplies: Supplies
+        self, origin: Path, product: str, secrets: list[str], edits: Edits, supplies: Supplies
     ) -> None:
-        target = disk.make_way(self._checkout.files, product, folder=True)
+        files = self._checkout.files
+        target = disk.make_way(files, product, folder=True)
         overlay = overlay_on(self._checkout.folder, origin / product, target)
         upper = Path(overlay["upper"])
-        stale = [path for path in stale if not os.path.lexists(upper / path[len(product) + 1 :])]
+
+        def shows_through(path: str) -> bool:
+            return not os.path.lexists(upper / path[len(product) + 1 :])
+
+        stale = [*filter(shows_through, edits.outdated(origin, product))]
         stale += edits.outdated(origin, product, kept_at=upper)
-        overlay["remove"] = [f"{self._checkout.files}/{path}" for path in stale]
+        overlay["remove"] = [
+            f"{files}/{path}" for path in (*stale, *filter(shows_through, secrets))
+        ]
         supplies.overlays.append(overlay)
         supplies.stale += stale
+
+    def _read_only(
+        self, origin: Path, product: str, secrets: list[str], edits: Edits, supplies: Supplies
+    ) -> None:
+        target, moves = disk.make_way(self._checkout.files, product), self._sandbox.moves_paths
+        if any(edits.outdated(origin, product)):
+            # What stood in for it: a link, or an empty file to mount it on.
+            if target.is_symlink() or (moves and target.is_file() and not target.stat().st_size):
+                target.unlink()
+            supplies.stale += [] if os.path.lexists(target) else [product]
+            return
+        if not moves:
+            _link(origin / product, target)
+        at = self._place if moves else origin
+        supplies.mounts.append(Mount("read", at / product, origin / product))
+        present = (path for path in secrets if (origin / path).exists())
+        supplies.mounts += (Mount("hide", at / path, origin / path) for path in present)
 
     def _has_room(self, product: str, base: str) -> bool:
         """Not if the staged tree has a file in its way, or has dropped its folder."""
@@ -166,7 +175,8 @@ class Products:
 
 
 def _is_build_output(source: Path) -> bool:
-    return not holds_dependencies(source) and not source.name.endswith(".egg-info")
+    is_inert = source.name.endswith((".egg-info", ".pem")) or secret_name(source.name)
+    return not is_inert and not holds_dependencies(source)
 
 
 def _secrets_in(origin: Path, product: str) -> list[str]:
@@ -175,17 +185,11 @@ def _secrets_in(origin: Path, product: str) -> list[str]:
     if not disk.is_folder(source):
         return []
     if holds_dependencies(source):
-        return [f"{product}/{name}" for name in credentials_in(source) if is_venv(source)]
-    return [
-        place[len(str(origin)) + 1 :]
-        for place, status in disk.walk(source, _may_hold_secrets)
-        if (stat.S_ISREG(status.st_mode) and secret_name(place))
-        or (stat.S_ISDIR(status.st_mode) and SECRET_FOLDERS.match(place.rpartition("/")[2]))
-    ]
-
-
-def _may_hold_secrets(folder: str) -> bool:
-    return not holds_dependencies(Path(folder)) and not SECRET_FOLDERS.match(Path(folder).name)
+        names = credentials_in(source) if is_venv(source) else ()
+        return [f"{product}/{name}" for name in names if (source / name).is_file()]
+    found = disk.walk(source, lambda folder: not holds_dependencies(Path(folder)))
+    paths = (place[len(str(origin)) + 1 :] for place, s in found if stat.S_ISREG(s.st_mode))
+    return [p for p in paths if secret_name(p) or any(map(SECRET_FOLDERS.match, p.split("/")[:-1]))]
 
 
 def _link(source: Path, target: Path) -> None:

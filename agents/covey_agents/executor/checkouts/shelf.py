@@ -35,6 +35,8 @@ class Ledger(Struct):
     """Those of them that are not copied."""
     secrets: list[bytes] = []
     """Files inside those that commands may not read."""
+    removed: set[bytes] = set()
+    """Products that were removed for being out of date."""
 
 
 class Shelf:

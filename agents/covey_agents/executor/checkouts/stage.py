@@ -13,11 +13,12 @@ from covey_agents.executor.checkouts.gitview import GitView
 from covey_agents.executor.checkouts.harvest import Harvester
 from covey_agents.executor.checkouts.products import Products, Supplies
 from covey_agents.executor.checkouts.shelf import Ledger, Shelf
-from covey_agents.executor.checkouts.staleness import Edits
+from covey_agents.executor.checkouts.staleness import Edits, is_extension
 from covey_agents.executor.checkouts.surroundings import Job, Surroundings
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import Box, is_within
 from covey_agents.workspace.store import FOLDER
+from covey_agents.workspace.wording import shown
 
 FILES = "files/"
 
@@ -38,6 +39,7 @@ class Stage:
         self._store, self._shelf = checkout.store, Shelf(settings.home, job.goal)
         self._around = Surroundings(settings, sandbox, job, checkout)
         self._supplies, self._lent, self._started = Supplies(), list[str](), 0
+        self._removed: list[str] = []
         self.held = ExitStack()
         """What to let go of at the end, whatever happened."""
 
@@ -58,9 +60,9 @@ class Stage:
             self._note_edits(ledger, job.tree)
             checkout.date(_decoded(ledger.dated | ledger.edited))
             edits = Edits(_decoded(ledger.edited))
-            stale = self._remove_stale(ledger, edits)
+            self._remove_stale(ledger, edits)
             self._supplies = products.supply(ledger, job.base, edits)
-            self._supplies.stale += stale
+            self._removed = sorted(map(os.fsdecode, ledger.removed))
         if not disk.is_folder(checkout.files / ".git"):
             disk.remove(checkout.files / ".git")
             objects_at = self._around.objects_at(git.objects)
@@ -76,7 +78,9 @@ class Stage:
         excluded = [*job.workspace.withheld, *job.workspace.products, *job.origins, *lent]
         harvest = Harvester(checkout, excluded, self._settings.workspace).run()
         changed = [path for path, _, _ in self._store.changes(job.tree, checkout.tree)]
-        doubt = self._doubt()
+        missing = [path for path in self._removed if not os.path.lexists(checkout.files / path)]
+        stale = sorted({*missing, *self._supplies.stale})
+        doubt = self._doubt(stale)
         if job.lasting:
             self._shelve(harvest.extras, changed)
         else:
@@ -84,7 +88,6 @@ class Stage:
                 disk.remove(checkout.files / path)
             disk.remove(self._shelf.folder)
         pool.finish(checkout)
-        stale = [path for path in self._supplies.stale if "__pycache__" not in path]
         return Aftermath(checkout.tree, changed, harvest.refused, stale, doubt)
 
     def close_in_place(self) -> list[str]:
@@ -122,7 +125,7 @@ class Stage:
             ledger.edited[os.fsencode(path)] = now
         ledger.tree = tree
 
-    def _remove_stale(self, ledger: Ledger, edits: Edits) -> list[str]:
+    def _remove_stale(self, ledger: Ledger, edits: Edits) -> None:
         files, tree = self._checkout.files, self._job.tree
         items = (item for item in map(os.fsdecode, ledger.items) if item.startswith(FILES))
         paths = (item.removeprefix(FILES) for item in items if self._fits(item))
@@ -135,13 +138,15 @@ class Stage:
         ]
         for path in stale:
             disk.remove(disk.make_way(files, path))
-        return stale
+        ledger.removed.update(os.fsencode(path) for path in stale if "__pycache__" not in path)
 
-    def _doubt(self) -> str | None:
+    def _doubt(self, stale: list[str]) -> str | None:
         job, place, files = self._job, self._around.place, self._checkout.files
         edited = [path for path, _, _ in self._store.changes(job.base, job.tree)]
         if not edited:
             return None
+        if extension := next(filter(is_extension, stale), None):
+            return f"{shown(extension)} is out of date and was left out; the check must rebuild it"
         if self._sandbox.name == "none" and self._around.editable_folders:
             return "without a sandbox, the editable install can still import the original files"
         root = Path(job.workspace.root)
@@ -149,7 +154,9 @@ class Stage:
         roots = {root, place, *job.origins.values()}
         copies = (copy for at in roots for copy in installs.installed_copies(sites, at, edited))
         if path := installs.outdated_copy(copies, files, self._as_seen):
-            return f"the virtualenv holds an older copy of {path}; install the project editable"
+            return (
+                f"the virtualenv holds an older copy of {shown(path)}; install the project editable"
+            )
         return None
 
     def _as_seen(self, path: Path) -> Path:

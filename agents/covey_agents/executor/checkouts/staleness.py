@@ -40,6 +40,11 @@ def holds_dependencies(folder: Path) -> bool:
     return _is_dependency(folder.name) or is_venv(folder)
 
 
+def is_extension(path: str) -> bool:
+    """A compiled module beside its sources. Many projects fall back silently when it is absent."""
+    return bool(COMPILED.match(path.rpartition("/")[2])) and not OUTPUT_FOLDER.search(path)
+
+
 def _is_dependency(name: str) -> bool:
     return bool(DEPENDENCIES.match(name) or MORE_DEPENDENCIES.match(name))
 

@@ -21,6 +21,8 @@ SPARE = Path("/run/covey")
 # Without the first, a command that is ended would take its buffered output with it.
 DEFAULT_ENV = {"PYTHONUNBUFFERED": "1", "GIT_TERMINAL_PROMPT": "0", "PAGER": "cat"}
 DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
+CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 DEPLOYMENT_CONFIG = Path("/etc/covey")
 INSTALLED_AT_HOME = f"{toolchains.PACKAGE_CACHES} .local/bin .local/lib .local/share/uv/python"
 
@@ -130,7 +132,8 @@ class Surroundings:
                 wanted.update([real] if real.name == "node_modules" else [])
         granted = [Path(path).expanduser() for path in self._settings.sandbox.read]
         if self._job.network:
-            granted.append(Path("/etc/resolv.conf"))
+            named = ":".join(os.environ.get(name, "") for name in CERTIFICATES)
+            granted += [Path("/etc/resolv.conf"), *toolchains.folders_in(named)]
         homes = sorted({self._home, self._home.resolve(), Path.home()})
         own = (self._settings.home, user_config_file(), self._settings.bus.credentials)
         private = [Path(path).expanduser().resolve() for path in own if path]
@@ -183,11 +186,22 @@ class Surroundings:
             # Ahead of the editable install, which names the original.
             staged = [str(self.place / folder) for folder in self.editable_folders]
             env["PYTHONPATH"] = ":".join(filter(None, [env.get("PYTHONPATH"), *staged]))
-        return env | self._settings.sandbox.env
+        return (
+            env | (_network_variables() if self._job.network else {}) | self._settings.sandbox.env
+        )
 
     def _moved(self, path: str) -> str:
         inside = f"{path}/".startswith(f"{self._root}/")
         return f"{self.place}{path.removeprefix(str(self._root))}" if inside else path
+
+
+def _network_variables() -> dict[str, str]:
+    """How this machine reaches the network, unless that takes a password."""
+    names = (*CERTIFICATES, *PROXIES)
+    env = {k: v for k, v in os.environ.items() if k.upper() in names and "@" not in v}
+    if bundle := env.get("SSL_CERT_FILE"):  # Neither pip nor Node reads that one.
+        env = {"REQUESTS_CA_BUNDLE": bundle, "NODE_EXTRA_CA_CERTS": bundle} | env
+    return env
 
 
 def _make_mount_points(mounts: list[Mount]) -> None:

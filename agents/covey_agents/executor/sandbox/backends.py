@@ -9,7 +9,7 @@ from typing import Literal
 from covey_agents.executor.sandbox.box import Box
 from covey_agents.executor.sandbox.warden.orders import Orders, Rules
 
-DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx"]
+DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
 SHARED_MEMORY = Path("/dev/shm")
 # Such variables would make bubblewrap itself load a repository's libraries, outside the sandbox.
 LOADER_PREFIX = "LD_"

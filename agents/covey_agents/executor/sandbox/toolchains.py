@@ -78,5 +78,7 @@ def _linked_folders(folder: Path) -> set[Path]:
     return {
         target
         for target in targets
-        if str(target) not in PACKAGED and Path(os.path.realpath(target)).name == "bin"
+        # Through /proc, a path into the repository could pass for one outside it.
+        if str(target) not in PACKAGED and not str(target).lstrip("/").startswith(("proc/", "dev/"))
+        if Path(os.path.realpath(target)).name == "bin"
     }
