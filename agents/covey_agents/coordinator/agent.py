@@ -4,6 +4,7 @@ from covey_agents.config.settings import Settings
 from covey_agents.coordinator.archiving import archive_ended_goals
 from covey_agents.coordinator.goals import Goals
 from covey_agents.coordinator.merging import Change, merge_changes
+from covey_agents.workspace.ledger import pin
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.trees import Trees
 from covey_bus.agent import Agent
@@ -21,7 +22,8 @@ def build(settings: Settings) -> Agent:
         return await merge_changes(ctx, trees, changes)
 
     def keep_patch(outcome: Outcome) -> None:
-        pass
+        if outcome.base:
+            pin(trees.store, outcome.id, outcome.base, outcome.tree or outcome.base)
 
     agent.background(lambda bus: Goals(agent, bus, keep_patch).serve())
     agent.background(lambda bus: archive_ended_goals(bus, settings.bus.archive_after))

@@ -68,7 +68,7 @@ def capture(
     with store.batch() as batch:
         for path in stale:
             try:
-                edits[path] = _read(batch, base + path, file_limit, path in allowed)
+                edits[path] = read_entry(batch, base + path, file_limit, path in allowed)
             except (FileNotFoundError, NotADirectoryError):
                 edits[path] = None
             else:
@@ -90,7 +90,7 @@ def capture(
     )
 
 
-def _read(batch: Batch, path: str, limit: int, allowed: bool) -> Entry | None:
+def read_entry(batch: Batch, path: str, limit: int, allowed: bool) -> Entry | None:
     """The file's entry, or nothing if it must be withheld."""
     status = os.lstat(path)
     if stat.S_ISLNK(status.st_mode):

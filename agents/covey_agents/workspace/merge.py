@@ -3,7 +3,7 @@
 import pygit2
 
 from covey_agents.workspace.store import EMPTY_FOLDER, EMPTY_TREE, FOLDER, Entry, Store
-from covey_agents.workspace.wording import shown, some
+from covey_agents.workspace.wording import conflict
 from covey_protocol.errors import Code, CoveyError
 
 
@@ -23,10 +23,6 @@ def only(store: Store, tree: str, paths: set[str]) -> str:
     """A tree of the files and links that `tree` has at `paths`."""
     entries = {path: store.entry(tree, path) for path in paths}
     return store.write(EMPTY_TREE, {p: e for p, e in entries.items() if e and e.mode != FOLDER})
-
-
-def conflict(paths: list[str]) -> CoveyError:
-    return CoveyError(Code.CONFLICT, f"conflicting changes to {some(paths)}", [*map(shown, paths)])
 
 
 def _merge_files(store: Store, base: str, ours: str, theirs: str) -> str:

@@ -60,6 +60,7 @@ def take_snapshot(store: Store, root: Path, settings: Settings) -> tuple[str, Wo
         root=str(root),
         repo=repo_id(root),
         machine=machine_id(),
+        base=record.tree,
         env={k: v for k, v in os.environ.items() if k in ENVIRONMENT and shown(v) == v},
         withheld=record.withheld,
         products=record.products,

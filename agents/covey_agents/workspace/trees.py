@@ -1,16 +1,14 @@
 """Moves trees between machines that share no disk: once whole, then only what differs."""
 
 import asyncio
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from covey_agents.workspace.objects import check_id
 from covey_agents.workspace.store import EMPTY_TREE, Store
+from covey_bus.bus import Bus
 from covey_protocol.errors import Code, CoveyError
-
-Bus = Any
 
 BUCKET = "trees"
 PART_BYTES = 16 << 20

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 
+from covey_protocol.errors import Code, CoveyError
+
 
 def shown(path: str) -> str:
     """A path that JSON can carry: bytes that are not UTF-8 are spelt `\\xe9`."""
@@ -16,3 +18,7 @@ def some(paths: Sequence[str], limit: int = 10) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def conflict(paths: list[str]) -> CoveyError:
+    return CoveyError(Code.CONFLICT, f"conflicting changes to {some(paths)}", [*map(shown, paths)])

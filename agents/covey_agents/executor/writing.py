@@ -1,0 +1,114 @@
+"""The file tools that make a new tree. Each returns it, with a line that says what was done."""
+
+import json
+import posixpath
+import tomllib
+from typing import NamedTuple
+
+from covey_agents.index.syntax import language_of, syntax_errors
+from covey_agents.workspace.edit import edit
+from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER
+from covey_agents.workspace.text import Encoding, split_lines
+from covey_agents.workspace.view import View
+from covey_agents.workspace.wording import counted, shown, some
+from covey_protocol.errors import Code, CoveyError
+
+MAX_WRITTEN_BYTES = 32 << 20
+MAX_PARSED_BYTES = 1 << 20
+DATA_FORMATS = {".json": json.loads, ".toml": tomllib.loads}
+
+
+class Written(NamedTuple):
+    tree: str
+    report: str
+
+
+def write(view: View, path: str, content: str) -> Written:
+    inner, entry = view.locate(path)
+    if path.endswith("/") or (entry and entry.mode == FOLDER):
+        raise CoveyError(
+            Code.INVALID_ARGUMENTS, f"{shown(inner) or '.'} names a folder, not a file"
+        )
+    before = view.store.blob(entry.id) if entry else None
+    size = counted(len(split_lines(content)), "line")
+    report = f"{'Replaced' if entry else 'Created'} {shown(inner)} ({size})."
+    return _save(view, inner, before, content.encode(), report)
+
+
+def replace(view: View, path: str, old: str, new: str, replace_all: bool) -> Written:
+    inner, before = view.file(path)
+    try:
+        edited = edit(before, old, new, replace_all=replace_all)
+    except CoveyError as error:
+        raise CoveyError(error.code, f"{shown(inner)}: {error.message}", error.details) from None
+    where = (
+        f"in {edited.replacements} places" if edited.replacements > 1 else f"at line {edited.line}"
+    )
+    how = "" if edited.exact else " (matched loosely; the file's indentation was kept)"
+    return _save(view, inner, before, edited.data, f"Edited {shown(inner)} {where}{how}.")
+
+
+def make_folder(view: View, path: str) -> Written:
+    inner, entry = view.locate(path)
+    if entry is None:
+        return Written(
+            view.store.write(view.tree, {inner: EMPTY_FOLDER}), f"Created {shown(inner)}/."
+        )
+    if entry.mode != FOLDER:
+        raise CoveyError(Code.ALREADY_EXISTS, f"{shown(inner)} is already a file")
+    return Written(view.tree, f"{shown(inner) or '.'}/ already exists.")
+
+
+def move(view: View, source: str, destination: str) -> Written:
+    origin, entry = view.existing(source, follow=False)
+    if destination.endswith("/") and entry.mode != FOLDER:
+        destination += posixpath.basename(origin)
+    target, occupant = view.locate(destination, follow=False)
+    if not origin or target.startswith(f"{origin}/"):
+        raise CoveyError(Code.INVALID_ARGUMENTS, "a folder cannot be moved into itself")
+    if occupant and not (occupant == EMPTY_FOLDER and entry.mode == FOLDER and target != origin):
+        raise CoveyError(
+            Code.ALREADY_EXISTS,
+            f"{shown(target) or '.'} already exists: give the whole new path, or delete it first",
+        )
+    tree = view.store.write(view.tree, {origin: None, target: entry})
+    return Written(tree, f"Moved {shown(origin)} to {shown(target)}.{_left_behind(view, origin)}")
+
+
+def delete(view: View, path: str) -> Written:
+    inner, entry = view.existing(path, follow=False)
+    if not inner:
+        raise CoveyError(Code.FORBIDDEN_PATH, "the repository's root cannot be deleted")
+    size = f"/ ({counted(len(view.store.files(entry.id)), 'file')})" if entry.mode == FOLDER else ""
+    tree = view.store.write(view.tree, {inner: None})
+    return Written(tree, f"Deleted {shown(inner)}{size}.{_left_behind(view, inner)}")
+
+
+def _save(view: View, path: str, before: bytes | None, after: bytes, report: str) -> Written:
+    if after == before:
+        return Written(view.tree, f"{shown(path)} already reads so: nothing changed.")
+    if len(after) > MAX_WRITTEN_BYTES:
+        raise CoveyError(Code.TOO_LARGE, f"a file may hold {MAX_WRITTEN_BYTES >> 20} MB at most")
+    # A file that did not parse before, such as a template, is not this change's fault.
+    if (problem := _syntax_problem(path, after)) and not (before and _syntax_problem(path, before)):
+        report += f" Warning: it now has a syntax error: {problem}"
+    return Written(view.store.write(view.tree, {path: after}), report)
+
+
+def _syntax_problem(path: str, data: bytes) -> str | None:
+    if len(data) > MAX_PARSED_BYTES:
+        return None
+    if language := language_of(path):
+        problems = syntax_errors(language, data)
+        return f"line {problems[0].line}: {problems[0].message}" if problems else None
+    if parse := DATA_FORMATS.get(posixpath.splitext(path)[1]):
+        try:
+            parse(Encoding.of(data).decode(data, "replace"))
+        except (ValueError, RecursionError) as error:
+            return str(error)
+    return None
+
+
+def _left_behind(view: View, folder: str) -> str:
+    inside = [path for path in view.workspace.withheld if path.startswith(f"{folder}/")]
+    return f" What is withheld stays where it is: {some(inside)}." if inside else ""

@@ -1,0 +1,69 @@
+"""What the store remembers of each goal: the trees to keep, and what was applied from them."""
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from covey_agents.workspace.disk import io_errors, replace_file
+from covey_agents.workspace.objects import check_id
+from covey_agents.workspace.store import Store
+from covey_protocol.errors import Code, CoveyError
+
+T = TypeVar("T")
+
+
+class Pin(Struct, frozen=True):
+    base: str
+    final: str | None = None
+    """Absent while the goal runs."""
+    version: int = 1
+
+
+class Layer(Struct, frozen=True):
+    """One apply. The trees hold only the files involved."""
+
+    before: str
+    after: str
+    made: list[bytes]
+    pruned: list[bytes]
+    permissions: dict[bytes, int]
+
+
+class Receipt(Struct, frozen=True):
+    root: str = ""
+    layers: list[Layer] = []
+    whole: bool = False
+    """All of the patch is applied, not only a selection."""
+    version: int = 1
+
+
+def pin(store: Store, goal: str, base: str, final: str | None = None) -> None:
+    """Keeps a goal's trees from collection: all while it runs, then its patch until applied."""
+    path, wanted = goal_file(store, "pins", goal), Pin(check_id(base), final and check_id(final))
+    with io_errors(f"write to {store.folder}"):
+        known = load(path, Pin)
+        # A quick goal can end before its submitter gets here.
+        if known is None or (final and known != wanted):
+            replace_file(path, msgspec.msgpack.encode(wanted))
+
+
+def receipt_of(store: Store, goal: str) -> Receipt:
+    return load(goal_file(store, "applied", goal), Receipt) or Receipt()
+
+
+def goal_file(store: Store, kind: str, goal: str) -> Path:
+    if not re.fullmatch(r"[\w-]{1,100}", goal, re.ASCII):
+        raise CoveyError(Code.UNKNOWN_GOAL, f"{goal!r} is not a goal's id")
+    return store.folder / kind / goal
+
+
+def load(path: Path, kind: type[T]) -> T | None:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError as error:
+        raise CoveyError(Code.CORRUPT, f"cannot read {path}: {error}") from None
