@@ -225,6 +225,6 @@ class Connection:
 def _pass_on(event: object, listener: Listener) -> None:
     if isinstance(event, PartStartEvent) and isinstance(event.part, TextPart | ThinkingPart):
         listener.hear(event.part.content, isinstance(event.part, ThinkingPart))
-    elif isinstance(event, PartDeltaEvent):
-        if isinstance(delta := event.delta, TextPartDelta | ThinkingPartDelta):
-            listener.hear(delta.content_delta or "", isinstance(delta, ThinkingPartDelta))
+    delta = event.delta if isinstance(event, PartDeltaEvent) else None
+    if isinstance(delta, TextPartDelta | ThinkingPartDelta):
+        listener.hear(delta.content_delta or "", isinstance(delta, ThinkingPartDelta))
