@@ -18,14 +18,16 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from benchmarks.harness import COVEY, fresh_home, print_table, run_time
 from tests.support.model_server import ModelServer, call
-from tests.support.stack import COVEY, Home, git, wait_for
+from tests.support.stack import git, wait_for
 
 TASK = "Passwords hashed with an old iteration count are not upgraded at login. Fix it."
 TURNS = 200
+BUDGET = f"[budget]\nturns = {TURNS + 1}\ntokens = 100_000_000\n"
 WARM_RUNS = 3
 LONGEST_LAUNCH_SECONDS = 300
-KEPT = ("PATH", "LANG", "HF_", "SSL_", "COVEY_EMBEDDINGS")
+KEPT = ("PATH", "LANG", "HF_", "SSL_", "COVEY_")
 """Of the caller's environment. No key is among them."""
 
 
@@ -36,7 +38,7 @@ def main():
     parser.add_argument("--mini-swe-agent")
     args = parser.parse_args()
 
-    launches = {"Covey": [*COVEY, "run", TASK, "--no-plan", "--json"]}
+    launches = {"Covey": [COVEY, "run", TASK, "--no-plan", "--json"]}
     if args.aider:
         quiet = ["--yes-always", "--no-check-update", "--no-analytics", "--no-show-model-warnings"]
         launches["Aider"] = [args.aider, "--model", "openai/gpt-4o", *quiet, "--message", TASK]
@@ -51,25 +53,23 @@ def main():
             TASK,
         ]
 
-    print("| Launch to first model request | Cold | Warm | Request |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, command in launches.items():
-            repo = copy_of(args.corpus, Path(scratch, name, "repo"))
-            home = Home(repo.parent / "covey")
-            try:
-                runs = [launch(command, repo, home) for _ in range(1 + WARM_RUNS)]
-                if name == "Covey":
-                    gaps = turn_gaps(repo, home)
-            finally:
-                home.close()
-            (cold, _), warm = runs[0], statistics.median(seconds for seconds, _ in runs[1:])
-            print(f"| {name} | {cold:.2f} s | {warm:.2f} s | {runs[-1][1]:,} characters |")
+    rows = []
+    for name, command in launches.items():
+        with tempfile.TemporaryDirectory() as scratch, fresh_home(BUDGET):
+            repo = copy_of(args.corpus, Path(scratch, "repo"))
+            (cold, size), *warm = [launch(command, repo) for _ in range(1 + WARM_RUNS)]
+            warm_seconds = statistics.median(seconds for seconds, _ in warm)
+            rows.append([name, f"{cold:.2f} s", f"{warm_seconds:.2f} s", f"{size:,}"])
+            if name == "Covey":
+                gaps = turn_gaps(repo)
+    print_table(["Launch to first model request", "Cold", "Warm", "Characters sent"], rows)
 
-    print("\n| Own time for a turn with `read_file` | Median | 95th percentile |\n|---|---|---|")
+    rows = []
     for first, last in ((1, 20), (91, 110), (181, TURNS), (1, TURNS)):
-        some = gaps[first - 1 : last]
+        some = [gap * 1000 for gap in gaps[first - 1 : last]]
         median, high = statistics.median(some), statistics.quantiles(some, n=20)[-1]
-        print(f"| Turns {first}-{last} | {median * 1000:.1f} ms | {high * 1000:.1f} ms |")
+        rows.append([f"Turns {first}-{last}", f"{median:.1f} ms", f"{high:.1f} ms"])
+    print_table(["Own time for a turn with `read_file`", "Median", "95th percentile"], rows)
 
 
 def copy_of(corpus, repo):
@@ -79,7 +79,7 @@ def copy_of(corpus, repo):
     return repo
 
 
-def launch(command, repo, home):
+def launch(command, repo):
     """The seconds until the first request, and the characters in its messages."""
     arrivals = []
 
@@ -91,7 +91,7 @@ def launch(command, repo, home):
         peers = {"OPENAI_API_BASE": model.url, "OPENAI_API_KEY": "none", "MSWEA_CONFIGURED": "1"}
         peers["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
         kept = {name: value for name, value in os.environ.items() if name.startswith(KEPT)}
-        env = kept | peers | model.env | home.env | {"HOME": str(repo.parent)}
+        env = kept | peers | model.env | {"HOME": str(repo.parent)}
         silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=repo, env=env, start_new_session=True, **silent)
@@ -107,7 +107,7 @@ def launch(command, repo, home):
     return arrivals[0][0] - started, arrivals[0][1]
 
 
-def turn_gaps(repo, home):
+def turn_gaps(repo):
     """From one request to the next, so the mock's own parsing is included."""
     paths = [path for path in git(repo, "ls-files").splitlines() if (repo / path).is_file()]
     paths = [path for path in paths if 500 < (repo / path).stat().st_size < 1500]
@@ -118,11 +118,9 @@ def turn_gaps(repo, home):
         turn = len(arrivals)
         return "Done." if turn > TURNS else call("read_file", path=paths[turn % len(paths)])
 
-    (home.path / "config.toml").write_text(f"[budget]\nturns = {TURNS + 1}\ntokens = 100_000_000\n")
     with ModelServer(reply) as model:
-        outcome = home("run", TASK, "--no-plan", "--json", cwd=repo, env=model.env).json
-    if len(arrivals) <= TURNS:
-        raise SystemExit(f"the step ended after {len(arrivals)} turns: {outcome['error']}")
+        os.environ.update(model.env)
+        run_time(COVEY, "run", TASK, "--no-plan", cwd=repo)
     return [after - before for before, after in pairwise(arrivals)]
 
 

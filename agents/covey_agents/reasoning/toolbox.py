@@ -13,6 +13,8 @@ from covey_protocol.capability import Capability
 from covey_protocol.facts import Result
 
 READING = ("read", "network")
+UNSAID = ("title", "minimum", "exclusiveMinimum", "minLength")
+"""Every turn would pay for these. The tool still checks them."""
 
 
 class Offer(Struct, frozen=True):
@@ -56,7 +58,7 @@ def _lean(schema: Any) -> Any:
     """The schema without what tells a model nothing: an optional value may simply be left out."""
     if not isinstance(schema, dict):
         return schema
-    lean = {key: value for key, value in schema.items() if key != "title"}
+    lean = {key: value for key, value in schema.items() if key not in UNSAID}
     if lean.get("additionalProperties") is False:
         del lean["additionalProperties"]
     if "default" in lean and not lean["default"]:
