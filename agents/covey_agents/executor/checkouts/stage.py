@@ -17,6 +17,7 @@ from covey_agents.executor.checkouts.staleness import Edits, is_extension
 from covey_agents.executor.checkouts.surroundings import Job, Surroundings
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import Box, is_within
+from covey_agents.workspace.products import folders_above
 from covey_agents.workspace.store import FOLDER
 from covey_agents.workspace.wording import shown
 
@@ -76,6 +77,9 @@ class Stage:
         checkout, job = self._checkout, self._job
         lent = (item.removeprefix(FILES) for item in self._lent if item.startswith(FILES))
         excluded = [*job.workspace.withheld, *job.workspace.products, *job.origins, *lent]
+        # Folders made only to hold products may be ignored by rules that are not in the tree.
+        holders = {folder[:-1] for path in job.origins for folder in folders_above(path)}
+        excluded += (path for path in holders if not self._store.entry(job.base, path))
         harvest = Harvester(checkout, excluded, self._settings.workspace).run()
         changed = [path for path, _, _ in self._store.changes(job.tree, checkout.tree)]
         missing = [path for path in self._removed if not os.path.lexists(checkout.files / path)]
