@@ -1,0 +1,1 @@
+"""What Covey remembers about a repository."""
