@@ -1,0 +1,1 @@
+"""Judges a tree: by a command, and against a goal's success criteria."""

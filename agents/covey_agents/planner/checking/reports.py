@@ -1,0 +1,61 @@
+"""Reads what test runners print: which tests failed, and whether any ran at all."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_DURATION = re.compile(r" (?:\([\d.]+ ?m?s\)|[\d.]+ ?m?s)$")
+MAX_LINE = 1000
+
+# Each is tried on a line without its indentation. The group is the test's id.
+_FAILURE = re.compile(
+    "|".join(
+        (
+            r"(?:FAIL|ERROR): (\S+ \([\w.]+\).*)",  # unittest, Django
+            r"(?:FAILED|ERROR) ((?!\()\S+\.py(?:::.+?)?)(?: - .*)?",  # pytest's summary
+            r"--- FAIL: (\S+).*",  # go test
+            r"FAIL\s+(\S+ \[(?:build|setup) failed\])",
+            r"test (.+?)(?: \(line \d+\))? \.\.\. FAILED",  # cargo
+            r"not ok(?: \d+)?(?: -)? ((?!.*# (?:TODO|SKIP)).+)",  # TAP, node --test
+            r"[\u2716\u00d7\u2715] ((?!failing tests:).+)",  # node's spec reporter, vitest, jest
+            r"\u25cf ((?!Console$).+)",  # jest
+            r"FAIL\s+(\S+\.[cm]?[jt]sx?(?: > .+)?)",  # vitest; a jest suite that did not load
+            r"\[  FAILED  \] (\w[\w/]*\.[\w/]+).*",  # GoogleTest
+            r"\d+ - (\S+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)\)",  # CTest
+            r"rspec \S+ # (.+)",
+            r"\[ERROR\] (\S+)(?: --)? +Time elapsed: .*<<< (?:FAILURE|ERROR)!",  # Maven
+            r"(\S+ > .+) FAILED",  # Gradle
+            r"Failed (\S+) \[.*\]",  # dotnet
+            r"\d+\) (\S+::\w+.*)",  # PHPUnit
+        )
+    )
+)
+_MOCHA_END = re.compile(r"^ *\d+ passing \(", re.MULTILINE)
+_MOCHA_FAILURE = re.compile(r"^ +\d+\) (.+)$", re.MULTILINE)
+_NO_TESTS = re.compile(
+    r"^Ran 0 tests|^=* ?no tests ran|^(?:#|\u2139) tests 0$|^No tests? (?:files )?found|"
+    r"^ *0 passing \(|^0 examples, 0 failures",
+    re.MULTILINE,
+)
+# Runners that report on each package, some of which may have no tests.
+_PER_PACKAGE = (
+    (r"^running 0 tests", r"^running [1-9]"),
+    (r"\[no test files\]", r"^(?:ok|FAIL|---)\s"),
+)
+
+
+def failed_tests(output: str) -> set[str]:
+    output = _COLOUR.sub("", output)
+    lines = (_DURATION.sub("", line.strip()[:MAX_LINE]) for line in output.splitlines())
+    found = (_FAILURE.fullmatch(line) for line in lines)
+    failed = {match[match.lastindex or 0] for match in found if match}
+    if end := _MOCHA_END.search(output):
+        failed.update(name.strip() for name in _MOCHA_FAILURE.findall(output[: end.start()]))
+    return failed
+
+
+def ran_no_tests(output: str) -> bool:
+    output = _COLOUR.sub("", output)
+    return bool(_NO_TESTS.search(output)) or any(
+        re.search(none, output, re.MULTILINE) and not re.search(some, output, re.MULTILINE)
+        for none, some in _PER_PACKAGE
+    )

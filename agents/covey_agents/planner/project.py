@@ -1,0 +1,47 @@
+"""The snapshot that is being planned for, as far as the planner reads it."""
+
+from functools import cached_property
+
+from covey_agents.workspace.exclusions import parse_patterns
+from covey_agents.workspace.store import FOLDER, LINK, Store
+from covey_agents.workspace.trees import Trees
+from covey_agents.workspace.wording import shown
+from covey_bus.context import Context
+
+MAX_READ_BYTES = 1 << 20
+
+
+class Project:
+    def __init__(self, store: Store, tree: str) -> None:
+        self.store, self.tree = store, tree
+
+    @classmethod
+    async def open(cls, ctx: Context, trees: Trees, tree: str) -> "Project":
+        await trees.fetch(ctx.bus, tree)
+        return cls(trees.store, tree)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Every regular file that a plan can name."""
+        files = self.store.files(self.tree).items()
+        return sorted(path for path, entry in files if entry.mode != LINK and shown(path) == path)
+
+    def has(self, path: str) -> bool:
+        return self.store.entry(self.tree, path) is not None
+
+    def names_in(self, folder: str) -> list[str]:
+        entry = self.store.entry(self.tree, folder)
+        return sorted(self.store.listing(entry.id)) if entry and entry.mode == FOLDER else []
+
+    def text(self, path: str) -> str:
+        """A small file's text, or nothing."""
+        entry = self.store.entry(self.tree, path)
+        if entry is None or entry.mode in (FOLDER, LINK):
+            return ""
+        small = self.store.size(entry.id) <= MAX_READ_BYTES
+        return self.store.blob(entry.id).decode("utf-8-sig", "replace") if small else ""
+
+    def matching(self, glob: str) -> list[str]:
+        """The files that a pattern covers, as `.gitignore` would read it."""
+        pattern = parse_patterns(glob.removeprefix("./").encode(), "the pattern")
+        return list(pattern.match_files(self.paths))

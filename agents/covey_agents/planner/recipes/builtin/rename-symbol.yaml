@@ -1,0 +1,22 @@
+description: Renames a symbol and every reference to it, through the code graph.
+goals:
+  - >-
+    rename [the] (function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper)
+    [called|named] <old> (to|as|into|->|=>|→) <new> [everywhere]
+  - >-
+    rename the <old> (function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper)
+    (to|as|into|->|=>|→) <new> [everywhere]
+  - >-
+    rename [the] [function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper]
+    <old> (in|of|from) <path> (to|as|into|->|=>|→) <new>
+  - >-
+    rename [the] [function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper]
+    <old> (to|as|into|->|=>|→) <new> in <path>
+when: {identifier: ["${old}", "${new}"]}
+methods:
+  - unless: {like: {path: "?*"}}
+    steps:
+      - {id: rename, capability: rename_symbol, args: {old: "${old}", new: "${new}"}}
+  - when: {only: "${path}"}
+    steps:
+      - {id: rename, capability: rename_symbol, args: {old: "${old}", new: "${new}", path: "${file}"}}

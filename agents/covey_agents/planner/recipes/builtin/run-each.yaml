@@ -1,0 +1,12 @@
+description: Runs a command on every file that matches a pattern, with the file as its last argument.
+goals:
+  - run <command...> (on|for) (every|each|all) (file|files) (matching|that matches|that match) <glob>
+  - run <command...> (on|for) (every|each|all) <glob> (file|files)
+when: {like: {glob: "*[*./]*"}}
+steps:
+  - id: run
+    capability: run_shell
+    for_each: ${glob}
+    args:
+      command: sh -c ${command}' "$1"' sh ./${file}
+    title: ${file}

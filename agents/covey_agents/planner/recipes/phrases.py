@@ -1,0 +1,100 @@
+"""The phrases by which a recipe knows its goals: `rename [the] (function|class) <old> to <new>`.
+
+Repositories write them, so they are matched word by word and not as regular expressions: the
+time taken is bounded whatever a phrase says.
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+MAX_GOAL_WORDS, MAX_PARTS = 300, 40
+
+_PART = re.compile(r"<([\w-]+)(\.\.\.)?>|\[([^\[\]]+)\]|\(([^()]+)\)|([^\s<>\[\]()]+)|(\S)")
+_QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'|\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019"""
+_WORD = re.compile(rf"({_QUOTED})[,:.!?]*(?!\S)|\S+")
+
+
+class Slot(NamedTuple):
+    name: str
+    many: bool
+
+
+class Choice(NamedTuple):
+    options: tuple[tuple[str, ...], ...]
+
+
+class Word(NamedTuple):
+    value: str
+    """Without its quotes, or the punctuation of the sentence around it."""
+    literal: str | None
+    start: int
+    end: int
+
+
+class Match(NamedTuple):
+    values: dict[str, str]
+    literals: int
+    """How many of the goal's words the phrase spelt out: the more, the better it fits."""
+
+
+class Phrase:
+    def __init__(self, text: str) -> None:
+        """Raises `ValueError` if the text is not a phrase."""
+        self._parts = [_part(found, text) for found in _PART.finditer(text)]
+        if len(self._parts) > MAX_PARTS:
+            raise ValueError(f"a phrase has more than {MAX_PARTS} parts")
+        if not any(isinstance(part, Choice) and all(part.options) for part in self._parts):
+            raise ValueError(f"the phrase {text!r} needs a word that the goal must contain")
+        self.slots = [part.name for part in self._parts if isinstance(part, Slot)]
+
+    def match(self, goal: str, words: list[Word]) -> Match | None:
+        @cache
+        def rest(index: int, at: int) -> Match | None:
+            if index == len(self._parts):
+                return Match({}, 0) if at == len(words) else None
+            part = self._parts[index]
+            if isinstance(part, Choice):
+                for option in part.options:
+                    end = at + len(option)
+                    said = tuple(word.literal for word in words[at:end])
+                    if said == option and (after := rest(index + 1, end)):
+                        return Match(after.values, after.literals + len(option))
+                return None
+            for end in range(at + 1, min(len(words), len(words) if part.many else at + 1) + 1):
+                if after := rest(index + 1, end):
+                    value = _text(goal, words[at:end])
+                    return Match({part.name: value} | after.values, after.literals)
+            return None
+
+        return rest(0, 0)
+
+
+def words_of(goal: str) -> list[Word]:
+    """Empty for a goal too long to be a recipe's."""
+    if len(goal) > MAX_GOAL_WORDS * 20:
+        return []
+    words = []
+    for found in _WORD.finditer(goal):
+        if quoted := found[1]:
+            words.append(Word(quoted[1:-1], None, found.start(), found.end(1)))
+        else:
+            closing = ".!?" if found.end() == len(goal) else ",:"
+            bare = found[0].rstrip(closing) or found[0]
+            words.append(Word(bare, bare.casefold(), found.start(), found.start() + len(bare)))
+    return words if len(words) <= MAX_GOAL_WORDS else []
+
+
+def _text(goal: str, words: list[Word]) -> str:
+    return words[0].value if len(words) == 1 else goal[words[0].start : words[-1].end]
+
+
+def _part(found: re.Match[str], text: str) -> Slot | Choice:
+    slot, many, optional, required, word, stray = found.groups()
+    if stray:
+        raise ValueError(f"the phrase {text!r} has an unmatched '{stray}'")
+    if slot:
+        return Slot(slot, bool(many))
+    options = [tuple(each.casefold().split()) for each in (optional or required or word).split("|")]
+    options.sort(key=len, reverse=True)
+    return Choice((*options, ()) if optional else tuple(options))
