@@ -10,8 +10,7 @@ from covey_agents.config.workspace import WorkspaceSettings
 from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.disk import is_folder, make_way, remove
 from covey_agents.executor.sandbox.toolchains import is_venv
-from covey_agents.workspace.capture import MB
-from covey_agents.workspace.capture import read_entry
+from covey_agents.workspace.capture import MB, read_entry
 from covey_agents.workspace.exclusions import ignored_paths, secret_paths
 from covey_agents.workspace.objects import is_git_name
 from covey_agents.workspace.products import CACHES, folders_above
