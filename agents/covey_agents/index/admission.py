@@ -28,11 +28,12 @@ class Verdict(IntEnum):
     HUGE = 5
 
 
-def judge(name: str, source: bytes) -> Verdict:
+def judge(name: str, source: bytes | None) -> Verdict:
+    """`source` is None for a file over `HUGE_BYTES`, which is never loaded."""
+    if source is None:
+        return Verdict.HUGE
     if b"\0" in source[:8000]:
         return Verdict.BINARY
-    if len(source) > HUGE_BYTES:
-        return Verdict.HUGE
     if _LOCK_FILE.search(name) or _GENERATED_HEADER.search(source, 0, 1000):
         return Verdict.GENERATED
     if _MINIFIED_NAME.search(name) or (_has_endless_lines(source) and not is_prose(name)):

@@ -60,7 +60,9 @@ class _Text:
         return (np.array(known.exact)[words], chunks), (parts, part_chunks), (stems, stem_chunks)
 
 
-def analyse(sources: Iterable[tuple[str, bytes]], vocabulary: Vocabulary) -> Segment:
+def analyse(
+    sources: Iterable[tuple[str, bytes | None]], vocabulary: Vocabulary, parse: bool = True
+) -> Segment:
     """Index files given as (label, content). `segment.merge` adds what their paths say."""
     body, symbols = _Text(vocabulary), _Text(vocabulary)
     labels, verdicts, counts = [], [], []
@@ -69,9 +71,9 @@ def analyse(sources: Iterable[tuple[str, bytes]], vocabulary: Vocabulary) -> Seg
         name = unlabel(label)[1].rpartition("/")[2]
         verdict = judge(name, source)
         own = []
-        if verdict <= Verdict.CAPPED:
+        if source and verdict <= Verdict.CAPPED:
             source = source[:CAP_BYTES]
-            own = outline(name, source)
+            own = outline(name if parse else "", source)
             lines = terms.blank_separators(source).split(b"\n")
             for chunk in own:
                 body.add(b" ".join(lines[chunk.start - 1 : chunk.end]))

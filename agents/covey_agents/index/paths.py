@@ -48,6 +48,11 @@ def is_prose(name: str) -> bool:
     return bool(_PROSE.search(name)) and not _NOT_PROSE.search(name)
 
 
+def is_file_name(name: str) -> bool:
+    """Whether a dotted word such as `models.py` is more likely a file than an attribute."""
+    return bool(_PROGRAM.search(name) or _PROSE.search(name))
+
+
 def role_of(path: str) -> Role:
     folder, _, name = path.rpartition("/")
     placed = _role_of_folder(folder.lower())

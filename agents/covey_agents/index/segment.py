@@ -125,6 +125,9 @@ class Selection(NamedTuple):
     def whole(cls, segment: Segment) -> "Selection":
         return cls(segment, list(range(len(segment.files))), segment.label_list)
 
+    def left_out(self) -> list[int]:
+        return sorted(set(range(len(self.segment.files))).difference(self.files))
+
 
 def label(blob: str, path: str) -> str:
     return f"{blob} {path}"

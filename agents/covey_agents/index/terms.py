@@ -6,6 +6,7 @@ ranking one stray match among millions.
 
 import re
 import threading
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -60,6 +61,9 @@ def stems(word: str) -> tuple[list[str], str | None]:
     if len(parts) < 2:
         return [stem(part.lower()) for part in parts], None
     return [stem(part.lower()) for part in parts], stem("".join(parts).lower())
+
+
+cached_stems = lru_cache(maxsize=8192)(stems)
 
 
 def all_stems(text: str) -> list[str]:

@@ -66,7 +66,19 @@ class TreeIndex:
             if part.commits:
                 self.roles[first : first + len(part.segment.files)] = Role.COMMIT
         self.searchable = self.live & (self.chunk_counts > 0)
+        self.searchable_count = int(self.searchable.sum())
+        self.chunk_count = int(self.chunk_counts[self.live].sum())
         self._live_chunks = np.repeat(self.live, self.chunk_counts)
+
+    @cached_property
+    def relative_lengths(self) -> NDArray[np.float64]:
+        """Each file's length, as a multiple of the mean."""
+        total = float(self.lengths[self.live].sum())
+        return self.lengths * (self.searchable_count / (total or 1))
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [unlabel(label)[1] for label in self._labels]
 
     @cached_property
     def chunks(self) -> NDArray[Any]:
@@ -95,8 +107,11 @@ class TreeIndex:
     def read(self, path: str) -> bytes:
         return self.blob(self.files[path])
 
+    def file_of(self, chunk: int) -> int:
+        return int(self.chunk_starts.searchsorted(chunk, "right")) - 1
+
     def passage(self, chunk: int) -> Passage:
-        file = int(self.chunk_starts.searchsorted(chunk, "right")) - 1
+        file = self.file_of(chunk)
         part = sum(first <= chunk for first in self._first_chunk) - 1
         segment, own = self._parts[part].segment, chunk - self._first_chunk[part]
         start, end, kind, *_ = segment.chunks[own].item()

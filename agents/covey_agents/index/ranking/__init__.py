@@ -1,0 +1,1 @@
+"""Ranking: a query to signals, and signals to scores."""

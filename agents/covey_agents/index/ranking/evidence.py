@@ -1,0 +1,72 @@
+"""All that the ranker knows about a query's shortlist, as numbers."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey_agents.index.paths import Role
+from covey_agents.index.postings import Ints
+from covey_agents.index.ranking.chunk_signals import ChunkSignals
+from covey_agents.index.ranking.file_signals import shortlist, tree_signals
+from covey_agents.index.ranking.query import Query
+from covey_agents.index.ranking.weighting import Floats, Signals, weigh
+from covey_agents.index.view import TreeIndex
+
+_ABSOLUTE = ("module", "named", "frame", "depth")
+
+
+class Evidence(NamedTuple):
+    files: Ints
+    file_signals: Signals
+    chunks: Ints
+    owners: Ints
+    """Each chunk's position in `files`. A file's chunks are together."""
+    chunk_signals: Signals
+    report: float
+    """From 0 for a phrase to 1 for a bug report: each kind has weights of its own."""
+
+    @property
+    def firsts(self) -> Ints:
+        return self.owners.searchsorted(np.arange(len(self.files)))
+
+    def best_of_each_file(self, by_chunk: Floats) -> Floats:
+        return np.maximum.reduceat(by_chunk, self.firsts, axis=-1)
+
+
+def gather(
+    index: TreeIndex,
+    query: Query,
+    report_words: Mapping[str, float],
+    allowed: NDArray[np.bool_],
+    least: int = 0,
+    also: Collection[int] = (),
+) -> Evidence | None:
+    """None if no allowed file matches. The files in `also` are shortlisted regardless."""
+    stems = weigh(index, query, report_words)
+    of_tree = tree_signals(index, query, stems)
+    files, _ = shortlist(index, of_tree, allowed, least)
+    if also:
+        added = sorted(set(also).difference(files.tolist()), key=index.path)
+        files = np.array([*files, *(file for file in added if allowed[file])], np.intp)
+    if not len(files):
+        return None
+    signals = {name: values[files] for name, values in of_tree.items()}
+    for name in ("defines", "defines_title"):
+        signals[f"{name}_count"] = np.log1p(signals[name])
+    for name in of_tree:
+        if name not in _ABSOLUTE:
+            signals[name] /= signals[name].max() or 1
+    signals["module"] = np.minimum(signals["module"], 1)
+    roles = index.roles[files]
+    signals |= {
+        "size": np.log1p(index.lengths[files] / 200) / 2,
+        "is_test": (roles == Role.TEST).astype(float),
+        "is_prose": ((roles == Role.DOC) | (roles == Role.COMMIT)).astype(float),
+        "is_aside": ((roles == Role.EXAMPLE) | (roles == Role.VENDORED)).astype(float),
+        "is_data": (roles == Role.DATA).astype(float),
+    }
+    chunks = ChunkSignals(index, query, stems, files)
+    report = min(1, max(0, (len(query.sequence) - 16) / 24))
+    return Evidence(files, signals, chunks.numbers, chunks.owners, chunks.signals, report)

@@ -1,0 +1,95 @@
+"""A query to the best chunks of a tree."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey_agents.index.chunks import Kind
+from covey_agents.index.paths import Role
+from covey_agents.index.ranking.evidence import Evidence, gather
+from covey_agents.index.ranking.model import Model, fitted
+from covey_agents.index.ranking.query import Query
+from covey_agents.index.ranking.weighting import Floats
+from covey_agents.index.view import Passage, TreeIndex
+
+_COMMIT_HANDICAP = 1.0
+"""No row has commits to fit on. They rank as docs do, and a little lower."""
+
+
+class Ranked(NamedTuple):
+    passage: Passage
+    score: float
+    """From 0 to 1, and comparable within one query only."""
+    coverage: float
+    """The share of the query, by the rarity of its words, that the chunk itself has."""
+
+
+def rank(
+    index: TreeIndex,
+    query: Query,
+    limit: int,
+    per_file: int | None = None,
+    allowed: NDArray[np.bool_] | None = None,
+    bonuses: Mapping[int, float] = {},
+    model: Model | None = None,
+) -> list[Ranked]:
+    """`allowed` marks files. `bonuses`, by chunk number, are outside evidence such as similarity,
+    in the units of a file's logit; a chunk that has one needs no word in common with the query."""
+    model = model or fitted()
+    allowed = index.searchable if allowed is None else allowed & index.searchable
+    also = [index.file_of(chunk) for chunk in bonuses]
+    evidence = gather(index, query, model.report_words, allowed, limit, also)
+    return order(index, evidence, model, limit, per_file, bonuses) if evidence else []
+
+
+def order(
+    index: TreeIndex,
+    evidence: Evidence,
+    model: Model,
+    limit: int,
+    per_file: int | None = None,
+    bonuses: Mapping[int, float] = {},
+) -> list[Ranked]:
+    signals, owners = evidence.chunk_signals, evidence.owners
+    chunk_scores = model.chunk_scores(evidence)
+    file_scores = model.file_scores(evidence, chunk_scores)
+    file_scores -= _COMMIT_HANDICAP * (index.roles[evidence.files] == Role.COMMIT)
+    matching = signals["covers"] + signals["symbol"] + signals["defines"] + signals["frame"] > 0
+    if bonuses:
+        extra = np.array([bonuses.get(chunk, 0.0) for chunk in evidence.chunks.tolist()])
+        file_scores += evidence.best_of_each_file(extra)
+        chunk_scores += extra
+        matching |= extra > 0
+    # A file that matches by its path alone is shown by its first chunk.
+    matching[evidence.firsts] |= ~np.logical_or.reduceat(matching, evidence.firsts)
+    chunk_scores[~matching] = -np.inf
+    # A file's best chunk has the file's score, so files appear in their own order.
+    behind = chunk_scores - evidence.best_of_each_file(chunk_scores)[owners]
+    scores = _log_softmax(file_scores)[owners] + behind
+
+    ranked: list[Ranked] = []
+    taken: Counter[int] = Counter()
+    seen = set()
+    places = matching.nonzero()[0]
+    places = places[np.argsort(-scores[places], kind="stable")]
+    for place, owner in zip(places.tolist(), owners[places].tolist(), strict=True):
+        if len(ranked) == limit:
+            break
+        if taken[owner] == per_file:
+            continue
+        passage = index.passage(int(evidence.chunks[place]))
+        # The pieces of a long definition, and overloads, are one result.
+        if passage.kind in (Kind.TEXT, Kind.SECTION) or (owner, passage.symbol) not in seen:
+            seen.add((owner, passage.symbol))
+            taken[owner] += 1
+            coverage = float(signals["covers"][place])
+            ranked.append(Ranked(passage, float(np.exp(scores[place])), coverage))
+    return ranked
+
+
+def _log_softmax(scores: Floats) -> Floats:
+    shifted: Floats = scores - scores.max()
+    return shifted - float(np.log(np.exp(shifted).sum()))

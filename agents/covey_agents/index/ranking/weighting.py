@@ -1,0 +1,82 @@
+"""How much each of a query's terms counts."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey_agents.index import terms
+from covey_agents.index.postings import Ints
+from covey_agents.index.ranking.query import Query
+from covey_agents.index.segment import Field
+from covey_agents.index.terms import Keys
+from covey_agents.index.view import Matches, TreeIndex
+
+Floats = NDArray[np.float64]
+Signals = dict[str, Floats]
+
+MOST_STEMS, MOST_PAIRS = 150, 300
+
+FILLER = frozenset(
+    terms.all_stems("""
+        a about also am an and any are as at be been being but by can could did do does doing done
+        each for from had happen has have he here how i if in into is it its just me might must my
+        no not of on or our over s she should so some such t than that the their them then there
+        these they this those to too us very via was we were what when where whether which while
+        who why will with without would you your
+    """)
+)
+
+
+class Weighted(NamedTuple):
+    """A query's distinct stems. Each weighting is a stem's rarity times what it means there."""
+
+    stems: list[str]
+    keys: Keys
+    matches: Matches
+    """In files."""
+    rarity: Floats
+    whole: Floats
+    title: Floats
+    code: Floats
+    prose: Floats
+
+
+def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> Weighted:
+    """`report_words` has the share of all bug reports in which a stem occurs."""
+
+    def meaning(stem: str) -> float:
+        if stem in FILLER:
+            return 0.05
+        return 1.0 if stem in query.title_stems else 1 / (1 + 12 * report_words.get(stem, 0))
+
+    stems = [stem for stem in query.stems if stem not in FILLER] or list(query.stems)
+    if len(stems) > MOST_STEMS:
+        stems.sort(key=lambda s: (s not in query.title_stems, -query.stems[s] * meaning(s)))
+        del stems[MOST_STEMS:]
+    keys = terms.keys(stems)
+    matches = index.find(Field.STEM, keys)
+    rarity = rarity_of(np.bincount(matches.term, minlength=len(stems)), index.searchable_count)
+    groups = (query.title_stems, query.code_stems, query.prose_stems)
+    table = [(meaning(s), query.stems[s], *(s in group for group in groups)) for s in stems]
+    meant, times, in_title, in_code, in_prose = np.array(table, float).reshape(-1, 5).T
+    base = rarity * meant
+    whole = base * 3 * times / (times + 2)
+    return Weighted(
+        stems, keys, matches, rarity, whole, base * in_title, whole * in_code, whole * in_prose
+    )
+
+
+def rarity_of(having: Ints, total: int) -> Floats:
+    """Inverse document frequency."""
+    return np.log1p((total - np.minimum(having, total) + 0.5) / (having + 0.5))
+
+
+def saturated(times: Ints, relative_length: Floats, k: float, b: float) -> Floats:
+    """BM25's part for one term in one text."""
+    return times / (times + k * (1 - b + b * relative_length))
+
+
+def summed(units: Ints, amounts: Floats, size: int) -> Floats:
+    return np.bincount(units, amounts, size).astype(float, copy=False)

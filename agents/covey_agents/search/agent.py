@@ -1,0 +1,60 @@
+"""The search agent: reads the index and outside sources."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field
+
+from covey_agents.config.settings import Settings
+from covey_agents.index.access import Indexes
+from covey_agents.index.ranking.query import Query, parse
+from covey_agents.index.ranking.ranker import rank
+from covey_agents.search import grep, hits
+from covey_agents.search.locate import CANDIDATES, answer
+from covey_bus.agent import Agent
+from covey_bus.context import Context
+from covey_protocol.answers import Answer
+from covey_protocol.errors import Code, CoveyError
+
+MOST_HITS = 1000
+_FIRST_INDEX_SECONDS = 3600
+
+
+def build(settings: Settings) -> Agent:
+    agent = Agent("search")
+    indexes = Indexes(settings.home)
+    agent.on_idle(indexes.release)
+    grep.register(agent, indexes.trees)
+
+    @agent.capability(effect="read", timeout=_FIRST_INDEX_SECONDS)
+    async def search(
+        ctx: Context,
+        query: str,
+        limit: Annotated[int, Field(ge=1, le=MOST_HITS)] = 10,
+        per_file: Annotated[int, Field(ge=1)] | None = None,
+        source: hits.Source | None = None,
+        path: str | None = None,
+        language: str | None = None,
+    ) -> list[hits.Hit]:
+        """Ranked search of code, docs and commits. Give a phrase, a name or a whole bug report."""
+        parsed = _parsed(query)
+        index = await indexes.open(ctx)
+        allowed = hits.allowed_files(index, source, path, language)
+        return hits.describe(index, parsed, rank(index, parsed, limit, per_file, allowed))
+
+    @agent.capability(effect="read", tool=False, timeout=_FIRST_INDEX_SECONDS)
+    async def locate(ctx: Context, question: str) -> Answer:
+        """Answer with the best-matching definitions and docs, without a model."""
+        parsed = _parsed(question)
+        index = await indexes.open(ctx)
+        best = rank(index, parsed, CANDIDATES)
+        docs = rank(index, parsed, 1, allowed=hits.allowed_files(index, "docs", None, None))
+        return await asyncio.to_thread(answer, index, parsed, best, docs, lambda *_: [])
+
+    return agent
+
+
+def _parsed(query: str) -> Query:
+    if not query.strip():
+        raise CoveyError(Code.INVALID_ARGUMENTS, "the query is empty")
+    return parse(query)

@@ -1,0 +1,96 @@
+"""An answer without a model: the best-matching definitions and docs, their code and callers."""
+
+import re
+from collections.abc import Callable
+
+from covey_agents.index.chunks import Kind
+from covey_agents.index.paths import Role
+from covey_agents.index.ranking.query import Query
+from covey_agents.index.ranking.ranker import Ranked
+from covey_agents.index.syntax import language_of
+from covey_agents.index.view import Passage, TreeIndex
+from covey_agents.search.excerpts import Excerpts
+from covey_agents.search.relevance import Relevance
+from covey_agents.workspace.wording import shown
+from covey_protocol.answers import Answer, Citation
+
+CANDIDATES = 30
+_MOST_DEFINITIONS, _MOST_OF_A_FILE, _MOST_DOCS = 4, 3, 1
+_WITH_CALLERS, _MOST_CALLERS = 2, 3
+_SHOWN_LINES = 24
+_LEAST_SCORE = 0.05
+"""As a share of the best definition's."""
+
+Callers = Callable[[str, str, int], list[tuple[str, int, str]]]
+"""From a definition's path, its name and a limit, to each call's path, line and caller."""
+
+
+def answer(
+    index: TreeIndex, query: Query, code: list[Ranked], docs: list[Ranked], callers: Callers
+) -> Answer:
+    relevance = Relevance(index, query)
+    passages = _choose(code, docs, relevance)
+    if not passages:
+        return Answer(_nothing(relevance.unknown_words))
+    excerpts = Excerpts(index, query)
+    sections, citations = [], []
+    for place, passage in enumerate(passages):
+        sections.append(_section(passage, excerpts))
+        if passage.role is not Role.COMMIT:
+            citations.append(Citation(shown(passage.path), passage.start_line, passage.end_line))
+        if place < _WITH_CALLERS and passage.kind in (Kind.FUNCTION, Kind.CLASS):
+            calls = callers(passage.path, passage.symbol, _MOST_CALLERS)
+            sections += [_called_by(calls)] if calls else []
+    return Answer("\n\n".join(sections), citations)
+
+
+def _choose(code: list[Ranked], docs: list[Ranked], relevance: Relevance) -> list[Passage]:
+    chosen: list[Ranked] = []
+    for each in code:
+        of_its_file = sum(other.passage.path == each.passage.path for other in chosen)
+        if len(chosen) == _MOST_DEFINITIONS or each.score < _LEAST_SCORE * code[0].score:
+            break
+        if of_its_file < _MOST_OF_A_FILE:
+            chosen.append(each)
+    if not any(map(relevance.is_good, chosen)):
+        chosen = []
+    is_doc = (Role.DOC, Role.COMMIT)
+    if not any(each.passage.role in is_doc for each in chosen):
+        chosen += [each for each in docs[:_MOST_DOCS] if relevance.is_good(each)]
+    return [each.passage for each in chosen]
+
+
+def _nothing(unknown_words: list[str]) -> str:
+    text = "Nothing in this repository matches the question well."
+    if unknown_words:
+        text += f" No file has {', '.join(f'`{word}`' for word in unknown_words[:5])}."
+    return text + " Try a name or words from the code, or `covey search` for weaker matches."
+
+
+def _section(passage: Passage, excerpts: Excerpts) -> str:
+    first, lines = excerpts.window(passage, _SHOWN_LINES)
+    place = f"{shown(passage.path)}:{passage.start_line}-{passage.end_line}"
+    if passage.role is Role.COMMIT:
+        place = f"commit {passage.path[:12]}"
+    title = _code_span(place) + (f" {_code_span(passage.symbol)}" if passage.symbol else "")
+    before, after = first > passage.start_line, first + len(lines) <= passage.end_line
+    body = "\n".join(["…"] * before + lines + ["…"] * after)
+    fence = _backticks(body, 3)
+    return f"{title}\n\n{fence}{language_of(passage.path) or ''}\n{body}\n{fence}"
+
+
+def _called_by(calls: list[tuple[str, int, str]]) -> str:
+    return "Called from:\n" + "\n".join(
+        f"- {_code_span(f'{shown(path)}:{line}')}" + (f" in {_code_span(name)}" if name else "")
+        for path, line, name in calls
+    )
+
+
+def _code_span(text: str) -> str:
+    ticks, text = _backticks(text, 1), text.replace("\n", " ")
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def _backticks(text: str, least: int) -> str:
+    """A delimiter that the text cannot close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
