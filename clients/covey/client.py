@@ -13,9 +13,11 @@ from msgspec import structs
 from covey.discovery import Announce, named_bus
 from covey.goal import Goal
 from covey.local.stack import Stack
+from covey.patches import recover
 from covey_agents.config.load import load_settings
 from covey_agents.config.settings import Settings
 from covey_agents.models.profile import save_profile
+from covey_agents.workspace.ledger import submitting
 from covey_agents.workspace.snapshot import find_root, take_snapshot
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.trees import Trees
@@ -65,6 +67,7 @@ class Client(BusClient[Goal]):
         self._snapshotting = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
+        self._recover()
         try:
             if address := named_bus(self.settings):
                 await self.connect(address)
@@ -177,6 +180,12 @@ class Client(BusClient[Goal]):
             await self._continue(fact, await self.goal(follows))
         return await self.start(fact)
 
+    async def start(self, goal: facts.Goal) -> Goal:
+        if goal.base is None:
+            return await super().start(goal)
+        with submitting(self.trees.store, goal.id, goal.base):
+            return await super().start(goal)
+
     async def retry(self, goal: str, attended: bool | None = None) -> Goal:
         """Runs a failed or cancelled goal again, without redoing the steps that succeeded.
 
@@ -209,7 +218,12 @@ class Client(BusClient[Goal]):
         return Goal(self.bus, goal, run, self.trees)
 
     def _snapshot(self, root: Path) -> tuple[str, Workspace]:
+        self._recover()
         return take_snapshot(self.trees.store, root, self.settings)
+
+    def _recover(self) -> None:
+        for note in recover(self.settings.home):
+            self._announce(f"note: {note}")
 
     @cached_property
     def _profile(self) -> str | None:

@@ -1,13 +1,26 @@
 """A goal, with its patch."""
 
+from __future__ import annotations
+
 import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from covey.patches import Patch
+from covey_agents.workspace.ledger import receipt_of, settle
+from covey_agents.workspace.snapshot import find_root, has_snapshot
 from covey_agents.workspace.trees import Trees
 from covey_bus.bus import Bus
 from covey_bus.goal import GoalHandle
-from covey_protocol.outcome import Outcome
+from covey_protocol.errors import Code, CoveyError
+from covey_protocol.outcome import ENDED, Outcome
+
+if TYPE_CHECKING:
+    from covey_agents.workspace.hunks import Selection
+
+COLLECTED = "the patch is no longer in the store: it was discarded, or applied long ago"
 
 
 class Goal(GoalHandle):
@@ -15,10 +28,59 @@ class Goal(GoalHandle):
         super().__init__(bus, goal, run)
         self._trees = trees
 
+    async def patch(self, repo: str | Path | None = None) -> Patch:
+        """The ended goal's patch, ready to review or apply.
+
+        `repo` is needed only if the repository has moved, or the goal came from another machine.
+        """
+        outcome, store = await self.status(), self._trees.store
+        if outcome.status not in ENDED:
+            raise CoveyError(
+                Code.INVALID_INPUT, f"goal {self.id} has not ended: see `covey wait {self.id}`"
+            )
+        if COLLECTED in outcome.notes:
+            raise CoveyError(Code.NOT_FOUND, COLLECTED)
+        if not outcome.root or not outcome.base:
+            raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} had no repository, so no patch")
+        root = self._root(Path(outcome.root), None if repo is None else find_root(Path(repo)))
+        return Patch(store, root, self.id, outcome.base, outcome.tree or outcome.base)
+
+    async def apply(self, selection: Selection | None = None) -> list[str]:
+        """Writes the patch, or the selected files and hunks, all or nothing. Returns the paths."""
+        return await asyncio.to_thread((await self.patch()).apply, selection)
+
+    async def undo(self) -> list[str]:
+        """Reverses `apply`, keeping later edits, or raises `conflict`. Returns the paths."""
+        return await asyncio.to_thread((await self.patch()).undo)
+
+    def _root(self, own: Path, given: Path | None) -> Path:
+        """The bus may name any folder: only one that was snapshotted here is believed."""
+        store = self._trees.store
+        receipt = receipt_of(store, self.id)
+        own = Path(receipt.root) if receipt.layers else own
+        known = own.is_dir() and (bool(receipt.layers) or has_snapshot(store, own))
+        if known and given in (None, own):
+            return own
+        if given and not known:
+            return given
+        advice = "" if known else ", which is not known here: name the repository with --repo"
+        raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} belongs to {own}{advice}")
+
     async def _complete(self, outcome: Outcome) -> Outcome:
-        if not outcome.base or not outcome.tree or outcome.base == outcome.tree:
+        if not outcome.base or not outcome.root:
             return outcome
-        for tree in (outcome.base, outcome.tree):
-            await self._trees.fetch(self._bus, tree)
-        patch = await asyncio.to_thread(self._trees.store.diff, outcome.base, outcome.tree)
-        return structs.replace(outcome, patch=patch.decode())
+        store, final = self._trees.store, outcome.tree or outcome.base
+        if outcome.status in ENDED:
+            settle(store, self.id, outcome.base, final)
+        if final == outcome.base:
+            return outcome
+        patch = Patch(store, Path(outcome.root), self.id, outcome.base, final)
+        try:
+            for tree in (outcome.base, final):
+                await self._trees.fetch(self._bus, tree)
+            text = await asyncio.to_thread(lambda: patch.text)
+        except CoveyError as error:
+            if error.code != Code.NOT_FOUND:
+                raise
+            return structs.replace(outcome, notes=[*outcome.notes, COLLECTED])
+        return structs.replace(outcome, patch=text, applied=patch.applied)

@@ -63,7 +63,7 @@ class Patch:
     @property
     def applied(self) -> bool:
         """Whether any of it is applied, and not undone."""
-        return bool(receipt_of(self.store, self.goal).layers)
+        return receipt_of(self.store, self.goal).final == self.final
 
     def apply(self, selection: Selection | None = None) -> list[str]:
         """Writes all of the patch or selection, or nothing. Returns the paths that changed."""
@@ -88,8 +88,9 @@ class Patch:
             )
             modes = {s.path: s.old.permissions for s in plan.steps if s.old and s.old.permissions}
             layer = Layer(plan.before, plan.after, plan.make, plan.prune, modes)
-            whole = receipt.whole or final == self.final
-            return self._commit(plan, Receipt(str(self.root), [*receipt.layers, layer], whole))
+            whole = final == self.final or (receipt.whole and receipt.final == self.final)
+            layers = [*receipt.layers, layer]
+            return self._commit(plan, Receipt(str(self.root), layers, self.final, whole))
 
     def undo(self) -> list[str]:
         """Reverses what was applied, keeping later edits, or does nothing. Returns the paths."""

@@ -43,13 +43,19 @@ def collect_store(
             if pin.final is None:
                 # Its steps' trees have no pin, but all were written after it began.
                 cutoff = min(cutoff, path.stat().st_mtime - 60)
+        _empty_old_records(store, cutoff - UNDO_SECONDS)
         _prune(store, keep | _leased(store, cutoff, keep), cutoff)
 
 
 def unapplied(store: Store) -> list[str]:
     """The goals whose patches wait, in whole or in part."""
-    ended = (path.name for path, pin in _pins(store) if pin.final not in (None, pin.base))
-    return [goal for goal in ended if not receipt_of(store, goal).whole]
+    changed = ((path.name, pin) for path, pin in _pins(store) if pin.final not in (None, pin.base))
+    return [goal for goal, pin in changed if not _is_applied(store, goal, pin)]
+
+
+def _is_applied(store: Store, goal: str, pin: Pin) -> bool:
+    receipt = receipt_of(store, goal)
+    return receipt.whole and receipt.final == pin.final
 
 
 def _pins(store: Store) -> Iterator[tuple[Path, Pin]]:
@@ -61,7 +67,7 @@ def _pins(store: Store) -> Iterator[tuple[Path, Pin]]:
 def _has_expired(store: Store, path: Path, pin: Pin, now: float, grace: float) -> bool:
     if pin.final in (None, pin.base):
         return now - path.stat().st_mtime > (grace if pin.final else RUNNING_SECONDS)
-    if not receipt_of(store, path.name).whole:
+    if not _is_applied(store, path.name, pin):
         return False
     return now - (store.folder / "applied" / path.name).stat().st_mtime > UNDO_SECONDS
 
@@ -72,10 +78,14 @@ def _leased(store: Store, cutoff: float, pinned: set[str]) -> set[str]:
     for lease in leases:
         if lease.name not in fresh:
             lease.unlink()
-    for record in (store.folder / "snapshots").iterdir():
-        if record.stat().st_mtime < cutoff - UNDO_SECONDS:
-            record.unlink()
     return {name for name in fresh if not name.startswith("tmp_")}
+
+
+def _empty_old_records(store: Store, cutoff: float) -> None:
+    """The name stays: it says that the repository is one of this user's."""
+    for record in (store.folder / "snapshots").iterdir():
+        if record.stat().st_mtime < cutoff:
+            replace_file(record, b"")
 
 
 def _prune(store: Store, keep: set[str], cutoff: float) -> None:

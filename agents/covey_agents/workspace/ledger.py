@@ -1,6 +1,8 @@
 """What the store remembers of each goal: the trees to keep, and what was applied from them."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,19 +37,37 @@ class Layer(Struct, frozen=True):
 class Receipt(Struct, frozen=True):
     root: str = ""
     layers: list[Layer] = []
+    final: str = ""
+    """The tree whose patch was applied. A retried goal ends on another."""
     whole: bool = False
     """All of the patch is applied, not only a selection."""
     version: int = 1
 
 
-def pin(store: Store, goal: str, base: str, final: str | None = None) -> None:
+def pin(store: Store, goal: str, base: str, final: str | None) -> None:
     """Keeps a goal's trees from collection: all while it runs, then its patch until applied."""
-    path, wanted = goal_file(store, "pins", goal), Pin(check_id(base), final and check_id(final))
+    wanted = Pin(check_id(base), final and check_id(final))
     with io_errors(f"write to {store.folder}"):
-        known = load(path, Pin)
-        # A quick goal can end before its submitter gets here.
-        if known is None or (final and known != wanted):
-            replace_file(path, msgspec.msgpack.encode(wanted))
+        replace_file(goal_file(store, "pins", goal), msgspec.msgpack.encode(wanted))
+
+
+@contextmanager
+def submitting(store: Store, goal: str, base: str) -> Iterator[None]:
+    """Pins a goal before it can start, and takes that back if it is refused."""
+    path = goal_file(store, "pins", goal)
+    earlier = load(path, Pin)
+    pin(store, goal, base, None)
+    try:
+        yield
+    except CoveyError:
+        pin(store, goal, base, earlier.final if earlier else base)
+        raise
+
+
+def settle(store: Store, goal: str, base: str, final: str) -> None:
+    """Records the end of a goal that was submitted here: its coordinator may be elsewhere."""
+    if load(goal_file(store, "pins", goal), Pin) == Pin(base):
+        pin(store, goal, base, final)
 
 
 def receipt_of(store: Store, goal: str) -> Receipt:

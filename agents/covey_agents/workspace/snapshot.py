@@ -52,6 +52,11 @@ def machine_id() -> str:
     return _digest(os.uname().nodename + (system.read_text() if system.exists() else ""))
 
 
+def has_snapshot(store: Store, root: Path) -> bool:
+    """Whether this machine has ever taken one of `root`."""
+    return (store.folder / "snapshots" / repo_id(root)).exists()
+
+
 def take_snapshot(store: Store, root: Path, settings: Settings) -> tuple[str, Workspace]:
     with io_errors(f"take a snapshot of {root}"), store.in_use():
         record = _refresh(store, root, settings)

@@ -8,7 +8,8 @@ import click
 from covey.cli.common import connect, is_interactive, subcommand
 from covey.cli.following import follow
 from covey.cli.goal_options import goal_options, goal_text, submit_options
-from covey.cli.outcomes import show_detached, show_outcome
+from covey.cli.outcomes import show_detached
+from covey.cli.patching import conclude
 from covey.client import checked_text
 from covey_protocol.errors import Code, CoveyError
 
@@ -44,7 +45,7 @@ async def command(
         if detach:
             return show_detached(goal.id, as_json)
         outcome = await follow(goal, owned=True)
-        return show_outcome(outcome, as_json)
+        return await conclude(goal, outcome, yes, as_json)
 
 
 def _read(name: str) -> str:

@@ -1,0 +1,54 @@
+"""What the commands that apply or undo a patch share."""
+
+import click
+from msgspec import structs
+
+from covey.cli.common import is_interactive, say, show
+from covey.cli.outcomes import patch_verdict, say_next_step, show_answer, show_outcome
+from covey.goal import Goal
+from covey_agents.workspace.wording import counted
+from covey_protocol.errors import CoveyError
+from covey_protocol.outcome import Outcome
+
+MAX_PATHS_SHOWN = 30
+
+
+async def conclude(goal: Goal, outcome: Outcome, yes: bool, as_json: bool) -> int:
+    """Shows how a goal went. If it succeeded, applies its patch on `yes`, or offers it."""
+    changed = outcome.tree not in (None, outcome.base)
+    attended = is_interactive() and not as_json
+    if outcome.status != "succeeded" or not changed or not (yes or attended):
+        return show_outcome(outcome, as_json)
+    if yes:
+        try:
+            await goal.apply()
+        except CoveyError as error:
+            show_outcome(structs.replace(outcome, error=error.failure), as_json)
+            return 1
+        return show_outcome(structs.replace(outcome, applied=True), as_json)
+
+    from covey.cli.review import offer
+
+    show_answer(outcome)
+    say(patch_verdict(outcome))
+    patch = await goal.patch()
+    try:
+        await offer(patch)
+    finally:
+        say_next_step(structs.replace(outcome, applied=patch.applied))
+    return 0
+
+
+def named_repo() -> str | None:
+    """`--repo`, if it was given. Otherwise a goal's patch goes to the goal's own repository."""
+    context = click.get_current_context()
+    repo: str | None = context.params.get("repo") or (context.find_root().obj or {}).get("repo")
+    return repo
+
+
+def show_paths(heading: str, paths: list[str]) -> None:
+    show(f"{heading} ({counted(len(paths), 'path')} changed).")
+    for path in paths[:MAX_PATHS_SHOWN]:
+        show(f"  {path}")
+    if len(paths) > MAX_PATHS_SHOWN:
+        show(f"  and {len(paths) - MAX_PATHS_SHOWN} more")
