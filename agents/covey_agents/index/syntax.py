@@ -1,5 +1,6 @@
 """A source file's definitions and syntax errors. A broken file is read as far as it parses."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple, cast
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple, cast
 from tree_sitter import Language as Grammar
 from tree_sitter import Node, Parser, Query, QueryCursor
 
-from covey_agents.index.languages import LANGUAGES, Language
+from covey_agents.index.languages import LANGUAGES
+from covey_agents.index.languages.language import Language
 
 CLASS_KINDS = frozenset({"class", "struct", "interface", "enum", "module", "impl", "type"})
 FUNCTION_KINDS = frozenset({"function", "method", "constructor"})
@@ -66,6 +68,8 @@ def compiled(language: Language, query: str) -> Query:
 
 
 def parse(language: Language, source: bytes) -> Node:
+    if language.noise:
+        source = re.sub(language.noise, lambda found: b" " * len(found[0]), source)
     return Parser(_grammar(language)).parse(source).root_node
 
 
@@ -98,9 +102,9 @@ def definition_nodes(
 
 def with_wrappers(language: Language, node: Node) -> Node:
     while language.wrappers and (parent := node.parent) and parent.type in language.wrappers:
-        first = parent.named_child(0)
         # One wrapper may hold many definitions, as Go's `const (...)` does.
-        if first and first.type == node.type and parent.named_child_count > 1:
+        first = parent.named_child(0)
+        if parent.named_child_count > 1 and first and first.type in (node.type, "comment"):
             break
         node = parent
     return node
@@ -137,8 +141,8 @@ def definitions(language: str, source: bytes) -> list[Definition]:
 
 def _first_with_preamble(language: Language, root: Node, source: bytes, node: Node) -> Node:
     """The first of the comments and attributes that stand on the lines right above a node."""
-    while (indent := node.start_point[1]) < min(node.start_byte, 200):
-        end = node.start_byte - indent - 1
+    while node.start_point[0] and _opens_line(source, node):
+        end = node.start_byte - node.start_point[1] - 1
         start = source.rfind(b"\n", max(0, end - 2000), end) + 1
         if not (above := source[start:end].rstrip()):
             break
@@ -150,12 +154,15 @@ def _first_with_preamble(language: Language, root: Node, source: bytes, node: No
             found = found.parent
         if not found or found.type not in language.preambles or found.start_byte >= end:
             break
-        if source[found.start_byte - found.start_point[1] : found.start_byte].strip(
-            b" \t\xef\xbb\xbf"
-        ):
-            break  # it trails the code on its own line
+        if not _opens_line(source, found):
+            break
         node = found
     return node
+
+
+def _opens_line(source: bytes, node: Node) -> bool:
+    start, column = node.start_byte, node.start_point[1]
+    return column < 200 and not source[start - column : start].strip(b" \t\xef\xbb\xbf")
 
 
 def syntax_errors(language: str, source: bytes) -> list[Problem]:

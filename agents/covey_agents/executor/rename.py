@@ -1,0 +1,71 @@
+"""`rename_symbol`."""
+
+import asyncio
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from covey_agents.config.settings import Settings
+from covey_agents.workspace.trees import Trees
+from covey_agents.workspace.wording import counted, shown, some
+from covey_bus.agent import Agent
+from covey_bus.context import Context
+
+if TYPE_CHECKING:
+    from covey_agents.index.graph.renaming import Renamed
+
+MAX_LISTED, MAX_SHOWN = 1000, 30
+_REASONS = {
+    "dynamic": "in code whose meaning is not certain",
+    "unparsed": "in files too large to parse",
+    "string": "in strings",
+    "comment": "in comments",
+    "text": "in other files",
+}
+
+
+def register(agent: Agent, settings: Settings, trees: Trees) -> None:
+    @agent.capability(effect="write", staged=True, rebases=True)
+    async def rename_symbol(
+        ctx: Context, old: str, new: str, path: str | None = None, guessed: bool = False
+    ) -> dict[str, Any]:
+        """Rename a definition (name or Class.method) and its uses. path picks one of several."""
+        # Imported here, so that an executor that never renames holds no parser.
+        from covey_agents.index.graph.cache import Graphs
+        from covey_agents.index.graph.renaming import rename
+
+        await trees.fetch(ctx.bus, tree := ctx.tree)
+        renamed = await asyncio.to_thread(
+            rename, Graphs(trees.store), tree, old, new, path, guessed
+        )
+        await trees.share(ctx.bus, renamed.tree, tree)
+        ctx.tree = renamed.tree
+        return report(renamed)
+
+
+def report(renamed: "Renamed") -> dict[str, Any]:
+    left = sorted(
+        dict.fromkeys(renamed.undecided), key=lambda each: list(_REASONS).index(each.reason)
+    )
+    first, *others = renamed.symbols
+    summary = f"Renamed {first.kind} `{first.qualified}` to `{renamed.name}`"
+    if others:
+        summary += f", with {some([each.qualified for each in others], 5)}"
+    places, files = sum(renamed.edits.values()), len(renamed.edits)
+    summary += f": {counted(places, 'place')} in {counted(files, 'file')}."
+    for source, target in renamed.moved.items():
+        summary += f" Moved {shown(source)} to {shown(target)}."
+    reasons = Counter(each.reason for each in left)
+    if left:
+        counts = ", ".join(f"{count:,} {_REASONS[reason]}" for reason, count in reasons.items())
+        where = some([f"{each.path}:{each.line}" for each in left], 8)
+        summary += f" The old name remains on lines for you to judge ({counts}): {where}."
+    lines = [f"{each.path}:{each.line} ({each.reason}) | {each.code}" for each in left[:MAX_SHOWN]]
+    if reasons["dynamic"]:
+        lines.append("Edit those that mean it. With guessed=true, a rename includes such code.")
+    return {
+        "summary": summary,
+        "text": "\n".join([summary, *lines]),
+        "changed": [shown(renamed.moved.get(path, path)) for path in renamed.edits],
+        "renamed": places,
+        "undecided": left[:MAX_LISTED],
+    }

@@ -1,0 +1,130 @@
+"""What a parameter with no declared type holds, judged by every call of its function."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from covey_agents.index.graph import nodes
+from covey_agents.index.graph.extract import self_parameter
+from covey_agents.index.graph.facts import Binding, Facts
+from covey_agents.index.graph.sources import occurrences
+from covey_agents.index.graph.values import UNKNOWN, Instance, Other, Symbol, Values, merged
+from covey_agents.index.paths import Role, role_of
+from covey_agents.index.syntax import text_of
+
+if TYPE_CHECKING:
+    from covey_agents.index.graph.resolver import Resolver
+
+# A function that is named in more source than this has too many callers to ask.
+MAX_BYTES = 250_000
+MAX_DEPTH = 2
+
+
+class Arguments:
+    def __init__(self, graph: "Resolver") -> None:
+        self._graph = graph
+        self._depth = 0
+
+    def passed(self, parameter: Binding) -> Values:
+        function = parameter.scope.definition
+        file = parameter.scope.file
+        if not function or not file.language.expressions.arguments or self._depth >= MAX_DEPTH:
+            return UNKNOWN
+        self._depth += 1
+        try:
+            found = self._fixture(parameter, function) or self._from_calls(parameter, function)
+        finally:
+            self._depth -= 1
+        if role_of(file.path) is not Role.TEST and any(map(_is_test_double, found)):
+            return UNKNOWN
+        return found or UNKNOWN
+
+    def _fixture(self, parameter: Binding, function: Binding) -> Values:
+        """pytest passes a test the result of the nearest fixture of the parameter's name."""
+        if not (function.name.startswith("test") or "fixture" in function.flags):
+            return ()
+        file = parameter.scope.file
+        folders = file.path.split("/")[:-1]
+        above = (posixpath.join(*folders[:n], "conftest.py") for n in range(len(folders), -1, -1))
+        for each in self._graph.sources.parsed([file.path, *above]):
+            for fixture in each.by_name.get(parameter.name, ()):
+                if "fixture" in fixture.flags and fixture is not function and fixture.body:
+                    results = fixture.body.results
+                    given = (nodes.child(r, 0) if r.type == "yield" else r for r in results)
+                    return merged(self._graph.inference.evaluate(each, node) for node in given)
+        return ()
+
+    def _from_calls(self, parameter: Binding, function: Binding) -> Values:
+        graph, language = self._graph, parameter.scope.file.language
+        callee, owner = Symbol.of(function), graph.classes.owner(function)
+        if owner and function.name == language.rules.initializer:
+            callee = owner
+        elif owner and len(graph.classes.lineage(owner)) > 1:
+            return UNKNOWN  # it may be called as its base's method
+        index = _position(parameter)
+        paths = graph.sources.mentioning(callee.name, language.family)
+        if index is None or sum(len(graph.sources.text(path)) for path in paths) > MAX_BYTES:
+            return UNKNOWN
+        found: list[Values] = []
+        for file in graph.sources.parsed(paths):
+            for call in self._calls(file, callee):
+                found.append(self._argument(file, call, index, parameter) if call else UNKNOWN)
+                if Other.UNKNOWN in found[-1]:
+                    return UNKNOWN
+        return merged(found)
+
+    def _calls(self, file: Facts, callee: Symbol) -> Iterator[Node | None]:
+        """Its calls in a file, and None for any use through which it might be called unseen."""
+        grammar, rules = file.language.expressions, file.language.rules
+        for at in occurrences(file.source, callee.name):
+            token = file.root.descendant_for_byte_range(at, at + len(callee.name.encode()))
+            if not token or token.type not in grammar.names:
+                continue
+            if binding := file.imported.get(at) or file.bindings.get(at):
+                yield from [None] * (binding.name != callee.name)
+                continue
+            named = self._graph.names.resolve(file, token)
+            if callee not in named and Other.UNKNOWN not in named:
+                continue
+            call = nodes.call_of(grammar, token)
+            if rules.allocator and token.parent and token.parent.type in grammar.calls:
+                call = token.parent
+            if call or callee.kind != "class" or file.base_edge(at):
+                yield call if named == (callee,) else None
+
+    def _argument(self, file: Facts, call: Node, index: int, parameter: Binding) -> Values:
+        listed = call.child_by_field_name(file.language.expressions.arguments or "")
+        given = nodes.parts(listed) if listed else []
+        if not listed or any(text_of(each).startswith(("*", "...")) for each in given):
+            return UNKNOWN
+        keywords = [each for each in given if each.type == "keyword_argument"]
+        for keyword in keywords:
+            if text_of(keyword.named_children[0]) == parameter.name:
+                return self._graph.inference.evaluate(file, nodes.child(keyword, "value"))
+        if index < len(given) - len(keywords):
+            return self._graph.inference.evaluate(file, given[index])
+        holder = parameter.token.parent
+        default = holder and (nodes.child(holder, "value") or nodes.child(holder, "right"))
+        return self._graph.inference.evaluate(parameter.scope.file, default)
+
+
+def _position(parameter: Binding) -> int | None:
+    """Its place among a call's arguments; None for `*rest` or a part of a pattern."""
+    node = parameter.token
+    if node.parent and not node.parent.type.endswith("parameters"):
+        node = node.parent
+    listed = node.parent
+    if not listed or not listed.type.endswith("parameters"):
+        return None
+    if node.start_byte != parameter.token.start_byte:
+        return None
+    explicit = parameter.scope.file.language.rules.explicit_self
+    return nodes.parts(listed).index(node) - bool(explicit and self_parameter(parameter.scope))
+
+
+def _is_test_double(value: object) -> bool:
+    """A class from the tests says nothing about what real callers pass."""
+    symbol = value.of if isinstance(value, Instance) else value
+    return isinstance(symbol, Symbol) and role_of(symbol.file.path) is Role.TEST

@@ -1,0 +1,90 @@
+"""Keeps texts and parses between questions. Both are keyed by blob id, so neither can go stale."""
+
+import gc
+import threading
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from cachetools import LRUCache, cached
+
+from covey_agents.index.graph.extract import extract
+from covey_agents.index.graph.facts import Facts
+from covey_agents.index.graph.modules import Modules
+from covey_agents.index.graph.references import enclosing, references
+from covey_agents.index.graph.resolver import Resolver
+from covey_agents.index.graph.sources import Sources
+from covey_agents.index.graph.summary import Summary, summarize
+from covey_agents.index.graph.symbols import defined_in
+from covey_agents.index.languages.language import Language
+from covey_agents.workspace.objects import LINK
+from covey_agents.workspace.store import Store
+
+MAX_TEXT_BYTES = 256 << 20
+# Counted in bytes of source. A parse takes some twenty times as much memory.
+MAX_PARSED_BYTES = 8 << 20
+MAX_SUMMARY_WORDS = 2_000_000
+MAX_TREES = 4
+# `callers` is on the way to an answer, so it reads no more than this.
+QUICK_BYTES = 300_000
+
+
+class Graphs:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        lock = threading.Lock()
+        self._trees = cached(LRUCache(MAX_TREES), lock=lock)(self._read_tree)
+        self._texts = cached(LRUCache(MAX_TEXT_BYTES, lambda text: len(text) + 200), lock=lock)(
+            store.blob
+        )
+        self._facts = cached(
+            LRUCache(MAX_PARSED_BYTES, lambda facts: len(facts.source) + 200), lock=lock
+        )(lambda path, language, blob: extract(path, language, self.text(blob)))
+        self._summaries = cached(
+            LRUCache(MAX_SUMMARY_WORDS, lambda summary: len(summary.words) + 20), lock=lock
+        )(lambda language, blob: summarize(language, self.text(blob)))
+
+    def open(self, tree: str) -> Resolver:
+        """For one question: it holds on to all that it has read."""
+        return Resolver(*self._trees(tree))
+
+    def callers(
+        self,
+        tree: str,
+        path: str,
+        qualified: str,
+        limit: int,
+        mentioning: Callable[[str], Iterable[str]] | None = None,
+    ) -> list[tuple[str, int, str]]:
+        """A few certain calls of a definition, as (path, line, caller), from the nearest files."""
+        graph = self.open(tree)
+        if mentioning:
+            graph = Resolver(graph.sources.indexed_by(mentioning), graph.modules)
+        file = graph.sources.facts(path)
+        named = (each for each in defined_in(file) if each.qualified == qualified) if file else ()
+        symbols = [each for symbol in islice(named, 1) for each in graph.classes.settle(symbol)]
+        found = references(graph, symbols, QUICK_BYTES) if symbols else iter(())
+        calls = (each for each in found if each.edge == "calls" and not each.guessed)
+        return [
+            (call.file.path, call.line, caller.qualified if caller else "")
+            for call in islice(calls, limit)
+            for caller in [enclosing(call.file, call.position)]
+        ]
+
+    def release(self) -> None:
+        for function in (self._trees, self._texts, self._facts, self._summaries):
+            function.cache_clear()
+        gc.collect()  # scopes and their files refer to each other
+
+    def text(self, blob: str) -> bytes:
+        return self._texts(blob)
+
+    def facts(self, path: str, language: Language, blob: str) -> Facts:
+        return self._facts(path, language, blob)
+
+    def summary(self, language: Language, blob: str) -> Summary:
+        return self._summaries(language, blob)
+
+    def _read_tree(self, tree: str) -> tuple[Sources, Modules]:
+        entries = self.store.files(tree).items()
+        sources = Sources({path: entry.id for path, entry in entries if entry.mode != LINK}, self)
+        return sources, Modules(sources)

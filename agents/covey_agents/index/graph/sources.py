@@ -1,0 +1,124 @@
+"""The source files of one tree: their text, their facts, and which of them mention a name."""
+
+import copy
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
+from typing import Protocol
+
+from covey_agents.index.graph.facts import Facts
+from covey_agents.index.graph.summary import Summary
+from covey_agents.index.languages import LANGUAGES
+from covey_agents.index.languages.language import Language
+from covey_agents.index.syntax import language_of
+
+# A larger file is data or a bundle. It is left unparsed, and a rename says so.
+MAX_SOURCE_BYTES = 2 << 20
+
+_WORD = frozenset(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")
+
+
+class Blobs(Protocol):
+    def text(self, blob: str) -> bytes: ...
+    def facts(self, path: str, language: Language, blob: str) -> Facts: ...
+    def summary(self, language: Language, blob: str) -> Summary: ...
+
+
+def occurrences(text: bytes, name: str) -> Iterator[int]:
+    """Where the name stands as a whole word."""
+    word = name.encode()
+    at = text.find(word) if word else -1
+    while at >= 0:
+        end = at + len(word)
+        if (not at or text[at - 1] not in _WORD) and (end == len(text) or text[end] not in _WORD):
+            yield at
+        at = text.find(word, end)
+
+
+def line_at(text: bytes, position: int, reach: int = 300) -> bytes:
+    """The line around a position, or as much of a very long one as is within reach."""
+    before = text[max(0, position - reach) : position].rpartition(b"\n")[2]
+    return before + text[position : position + reach].partition(b"\n")[0]
+
+
+def stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+class Sources:
+    def __init__(self, files: dict[str, str], blobs: Blobs) -> None:
+        """`files` maps every path to the id of its blob."""
+        self.files, self._blobs = files, blobs
+        self.languages = {
+            path: LANGUAGES[name]
+            for path in sorted(files)
+            if (name := language_of(path)) and ".min." not in path
+        }
+        self._scan = lru_cache(maxsize=4096)(self._mentions)
+        self._family = lru_cache(maxsize=None)(self._texts)
+
+    def indexed_by(self, mentioning: Callable[[str], Iterable[str]]) -> "Sources":
+        """The same files, with an index to say which hold a word, so that few need be read."""
+
+        def scan(name: str, family: str) -> tuple[str, ...]:
+            listed = (path for path in mentioning(name) if path in self.languages)
+            return tuple(path for path in listed if self.languages[path].family == family)
+
+        indexed = copy.copy(self)
+        indexed._scan = lru_cache(maxsize=None)(scan)
+        return indexed
+
+    def summary(self, path: str) -> Summary:
+        return self._blobs.summary(self.languages[path], self.files[path])
+
+    def text(self, path: str) -> bytes:
+        return self._blobs.text(self.files[path])
+
+    def facts(self, path: str) -> Facts | None:
+        if path not in self.languages or len(self.text(path)) > MAX_SOURCE_BYTES:
+            return None
+        return self._blobs.facts(path, self.languages[path], self.files[path])
+
+    def parsed(self, paths: Iterable[str]) -> Iterator[Facts]:
+        return filter(None, map(self.facts, paths))
+
+    def mentioning(self, name: str, family: str | None = None) -> tuple[str, ...]:
+        """The source files that hold the name as a word, sorted."""
+        if family:
+            return self._scan(name, family)
+        families = {language.family for language in self.languages.values()}
+        return tuple(sorted(path for each in families for path in self._scan(name, each)))
+
+    def mentions(self, path: str, name: str) -> bool:
+        return next(occurrences(self.text(path), name), None) is not None
+
+    def declaring(self, name: str, language: Language) -> list[str]:
+        """Those files mentioning the name which do so on a line that could declare it."""
+        pattern = re.compile(language.rules.declaration_line)
+        return [
+            path
+            for path in self.mentioning(name, language.family)
+            for text in [self.text(path)]
+            if any(pattern.search(line_at(text, at)) for at in occurrences(text, name))
+        ]
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """The source files directly in each folder that has any below it."""
+        folders: dict[str, list[str]] = {"": []}
+        for path in self.languages:
+            folder = posixpath.dirname(path)
+            folders.setdefault(folder, []).append(path)
+            while (folder := posixpath.dirname(folder)) not in folders:
+                folders[folder] = []
+        return folders
+
+    def _texts(self, family: str) -> list[tuple[str, bytes]]:
+        paths = (path for path, language in self.languages.items() if language.family == family)
+        return [(path, text) for path in paths if len(text := self.text(path)) <= MAX_SOURCE_BYTES]
+
+    def _mentions(self, name: str, family: str) -> tuple[str, ...]:
+        word = name.encode()
+        found = (path for path, text in self._family(family) if word in text)
+        return tuple(path for path in found if self.mentions(path, name))

@@ -1,0 +1,45 @@
+"""The code graph's capabilities."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field
+
+from covey_agents.index.graph.cache import Graphs
+from covey_agents.index.graph.impact import impact
+from covey_agents.index.graph.questions import Answer, Query, answer
+from covey_agents.index.graph.symbols import tidy_path
+from covey_agents.workspace.trees import Trees
+from covey_agents.workspace.wording import shown
+from covey_bus.agent import Agent
+from covey_bus.context import Context
+
+
+def register(agent: Agent, trees: Trees) -> Graphs:
+    graphs = Graphs(trees.store)
+    agent.on_idle(graphs.release)
+
+    @agent.capability(effect="read")
+    async def code_graph(
+        ctx: Context,
+        query: Query,
+        symbol: str = "",
+        path: str | None = None,
+        limit: Annotated[int, Field(ge=1)] | None = None,
+    ) -> Answer:
+        """How code connects. symbol: name, Class.method or a path; path picks a definition."""
+        await trees.fetch(ctx.bus, tree := ctx.tree)
+        return await asyncio.to_thread(
+            lambda: answer(graphs.open(tree), query, symbol, path, limit)
+        )
+
+    @agent.capability(effect="read", tool=False)
+    async def affected_tests(ctx: Context, paths: list[str]) -> list[str]:
+        """The test files that changes to these paths may affect, likeliest first."""
+        await trees.fetch(ctx.bus, tree := ctx.tree)
+        found = await asyncio.to_thread(
+            lambda: impact(graphs.open(tree), (), map(tidy_path, paths))
+        )
+        return list(map(shown, found.tests))
+
+    return graphs
