@@ -76,6 +76,7 @@ async def test_g17_a_check_that_imports_an_installed_copy_is_not_verified(
     make_venv(repo / ".venv", monkeypatch, installed)
     outcome = await sh.steps(repo, (FIX[0], "raise SystemExit(1)\n"), UNITTEST, check=UNITTEST)
     assert outcome.steps[1].output["faithful"] is False
+    assert not outcome.verified
 
 
 async def test_bytecode_never_outlives_its_source(sh, make_repo, monkeypatch, tmp_path):
