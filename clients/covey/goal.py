@@ -54,11 +54,12 @@ class Goal(GoalHandle):
         return await asyncio.to_thread((await self.patch()).undo)
 
     def _root(self, own: Path, given: Path | None) -> Path:
-        """The bus may name any folder: only one that was snapshotted here is believed."""
+        """A shared bus may name any folder: only one that was snapshotted here is believed."""
         store = self._trees.store
         receipt = receipt_of(store, self.id)
         own = Path(receipt.root) if receipt.layers else own
-        known = own.is_dir() and (bool(receipt.layers) or has_snapshot(store, own))
+        ours = not self._bus.shared or bool(receipt.layers) or has_snapshot(store, own)
+        known = ours and own.is_dir()
         if known and given in (None, own):
             return own
         if given and not known:

@@ -1,21 +1,17 @@
 """The file tools that make a new tree. Each returns it, with a line that says what was done."""
 
-import json
 import posixpath
-import tomllib
 from typing import NamedTuple
 
-from covey_agents.index.syntax import language_of, syntax_errors
+from covey_agents.executor.breakage import new_syntax_error
 from covey_agents.workspace.edit import edit
 from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER
-from covey_agents.workspace.text import Encoding, split_lines
+from covey_agents.workspace.text import split_lines
 from covey_agents.workspace.view import View
 from covey_agents.workspace.wording import counted, shown, some
 from covey_protocol.errors import Code, CoveyError
 
 MAX_WRITTEN_BYTES = 32 << 20
-MAX_PARSED_BYTES = 1 << 20
-DATA_FORMATS = {".json": json.loads, ".toml": tomllib.loads}
 
 
 class Written(NamedTuple):
@@ -89,24 +85,9 @@ def _save(view: View, path: str, before: bytes | None, after: bytes, report: str
         return Written(view.tree, f"{shown(path)} already reads so: nothing changed.")
     if len(after) > MAX_WRITTEN_BYTES:
         raise CoveyError(Code.TOO_LARGE, f"a file may hold {MAX_WRITTEN_BYTES >> 20} MB at most")
-    # A file that did not parse before, such as a template, is not this change's fault.
-    if (problem := _syntax_problem(path, after)) and not (before and _syntax_problem(path, before)):
+    if problem := new_syntax_error(path, before, after):
         report += f" Warning: it now has a syntax error: {problem}"
     return Written(view.store.write(view.tree, {path: after}), report)
-
-
-def _syntax_problem(path: str, data: bytes) -> str | None:
-    if len(data) > MAX_PARSED_BYTES:
-        return None
-    if language := language_of(path):
-        problems = syntax_errors(language, data)
-        return f"line {problems[0].line}: {problems[0].message}" if problems else None
-    if parse := DATA_FORMATS.get(posixpath.splitext(path)[1]):
-        try:
-            parse(Encoding.of(data).decode(data, "replace"))
-        except (ValueError, RecursionError) as error:
-            return str(error)
-    return None
 
 
 def _left_behind(view: View, folder: str) -> str:

@@ -27,6 +27,8 @@ def edit(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edite
     raw = _decode(encoding, data, new)
     if old.startswith(MARK) and old not in raw:
         old, new = old[1:], new.removeprefix(MARK)
+    if encoding.mark and raw.startswith(old):
+        new = new.removeprefix(MARK)
     if not raw:
         return _fill(encoding, old, new)
     if not old:

@@ -43,10 +43,10 @@ def _merge_folders(store: Store, base: str, ours: str, theirs: str, merged: str)
     edits: dict[str, Entry | None] = {}
     for path, _, new in [*store.folder_changes(base, ours), *store.folder_changes(base, theirs)]:
         found = store.entry(merged, path)
+        if new and found and found.mode != FOLDER:
+            raise conflict([path])
         if new == EMPTY_FOLDER and found is None:
             edits[path] = new
-        elif new == EMPTY_FOLDER and found and found.mode != FOLDER:
-            raise conflict([path])
         elif new is None and found == EMPTY_FOLDER:
             edits[path] = None
     return store.write(merged, edits)

@@ -104,12 +104,14 @@ class Surveyor:
         git = Git.of(self._root / prefix)
         if not git.folder.exists():
             return None
-        asked = ("rev-parse", "--git-path", "index", "--git-path", "info/exclude")
-        places = git.text(*asked, "--git-path", "config", ok=(0, 128))
+        inputs = (f for name in ("index", "info/exclude", "config") for f in ("--git-path", name))
+        places = git.text("rev-parse", "--git-common-dir", *inputs, ok=(0, 128))
         if not places:  # A pointer to a repository that is gone.
             return None
-        for place in places.split("\n"):
-            self._watch_file(self._root / prefix / place)
+        common, *files = (self._root / prefix / place for place in places.split("\n"))
+        self._private.add(os.path.relpath(common.resolve(), self._root))
+        for path in files:
+            self._watch_file(path)
         tracked = set(git.text("ls-files", "-z").split("\0"))
         folders = tracked
         while folders := {path.rpartition("/")[0] for path in folders} - tracked:
