@@ -221,6 +221,8 @@ class Agent:
                 self.ready.set()
                 await self._stopping.wait()
             await self._drain(bus, worker, lanes)
+        # It may serve again, even on another event loop.
+        self.ready, self._stopping, self._hurry = (asyncio.Event() for _ in range(3))
 
     async def _register(self, bus: Bus) -> None:
         creates = bus.connection.address.creates_layout

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -25,6 +26,9 @@ INBOX = "_INBOX"
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
 # JetStream unavailable, no leader yet, a racing write still in flight.
 TRANSIENT = (10008, 10009, 10164)
+
+# What asyncio says of the NATS library each time that a TLS connection drops.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in str(record.msg))
 
 
 class JetStreamError(CoveyError):

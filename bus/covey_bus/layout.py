@@ -28,6 +28,16 @@ def lane_queue(role: str, lane: str) -> str:
     return f"{role}_{lane}"
 
 
+def queue_holding(subject: str) -> str | None:
+    """The queue that hands out this fact, if it is a goal or a queued task."""
+    match subject.split(".")[3:]:
+        case ["goal", _]:
+            return GOALS_QUEUE
+        case ["task", role, lane, _] if lane != subjects.PINNED:
+            return lane_queue(role, lane)
+    return None
+
+
 def bucket_stream(name: str) -> str:
     return f"KV_covey_{name}"
 

@@ -12,7 +12,7 @@ from covey_bus.archive import Archive, Record
 from covey_bus.bucket import FIRST_WRITE_ONLY
 from covey_bus.codec import MAX_INLINE_BYTES, Codec, encode
 from covey_bus.connection import ALREADY_WRITTEN, Connection, JetStreamError
-from covey_bus.layout import LOG
+from covey_bus.layout import LOG, queue_holding
 from covey_protocol import subjects
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import End, Entry, Fact
@@ -115,6 +115,11 @@ class Log:
             return
         if run == len(parts):
             await self._archive.append(goal, parts, records[:count])
+        # Server 2.9 tries for ever to redeliver a purged message that was never acknowledged,
+        # and a few such stall their queue.
+        for (subject, _), sequence in zip(records[:count], sequences, strict=False):
+            if queue := queue_holding(subject):
+                await self._connection.send(f"$JS.ACK.{LOG}.{queue}.1.{sequence}.0.0.0", b"")
         purge = {"filter": subjects.facts_of(goal), "seq": sequences[count - 1] + 1}
         await self._connection.api(f"STREAM.PURGE.{LOG}", purge)
 

@@ -57,7 +57,7 @@ def permissions(member: str, role: str, agent_roles: Iterable[str], trusted: boo
 
 def _reading(role: str) -> list[str]:
     buckets = map(bucket_stream, (*READ_BY_ALL, *READ.get(role, ())))
-    allowed = ["$JS.API.STREAM.INFO.*", f"$JS.API.CONSUMER.INFO.{LOG}.*"]
+    allowed = ["$JS.API.INFO", "$JS.API.STREAM.INFO.*", f"$JS.API.CONSUMER.INFO.{LOG}.*"]
     # Never DIRECT.GET, which sends a stored message's bytes to any subject that the asker names.
     for stream in (LOG, BLOB_STREAM, *buckets):
         allowed += [
@@ -79,7 +79,8 @@ def _writing(role: str) -> list[str]:
         allowed += [DECISIONS]
     if role == COORDINATOR:
         # It denies an approval that nobody answers, and halts a goal that is out of time.
-        allowed += [HALTS, DECISIONS, "$JS.API.STREAM.CREATE.*", f"$JS.API.STREAM.PURGE.{LOG}"]
+        allowed += [HALTS, DECISIONS]
+        allowed += ["$JS.API.STREAM.CREATE.*", f"$JS.API.STREAM.PURGE.{LOG}", f"$JS.ACK.{LOG}.>"]
     return allowed
 
 
