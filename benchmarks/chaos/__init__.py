@@ -1,0 +1,1 @@
+"""Goals run while their coordinators, workers and servers are killed, frozen and cut off."""
