@@ -67,6 +67,10 @@ class Machines:
         with (home.path / "stderr").open("ab") as log:
             return home.spawn(*map(str, command), env=env, stderr=log, cwd=cwd)
 
+    def end(self, pid):
+        started = (process for home in self._homes.values() for process in home._processes)
+        next(process for process in started if process.pid == pid).kill()
+
     def log_of(self, name):
         return (self.path / name / "stderr").read_text()
 
