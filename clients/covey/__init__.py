@@ -7,12 +7,13 @@ if TYPE_CHECKING:
     from covey.agent import Agent
     from covey.client import Client
     from covey.goal import Goal
+    from covey.snapshot import Snapshot
     from covey_bus.context import Context
     from covey_protocol.errors import CoveyError
     from covey_protocol.outcome import Outcome
 
 __version__ = "0.1.0"
-__all__ = ["Agent", "Client", "Context", "CoveyError", "Goal", "Outcome"]
+__all__ = ["Agent", "Client", "Context", "CoveyError", "Goal", "Outcome", "Snapshot"]
 
 # Loaded on first use, so that each command pays only for what it needs.
 _MODULES = {
@@ -22,6 +23,7 @@ _MODULES = {
     "CoveyError": "covey_protocol.errors",
     "Goal": "covey.goal",
     "Outcome": "covey_protocol.outcome",
+    "Snapshot": "covey.snapshot",
 }
 
 
