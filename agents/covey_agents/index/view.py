@@ -81,6 +81,11 @@ class TreeIndex:
         return [unlabel(label)[1] for label in self._labels]
 
     @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each live file's number, by its label."""
+        return {self._labels[file]: file for file in self._in_tree()}
+
+    @cached_property
     def chunks(self) -> NDArray[Any]:
         return np.concatenate([np.empty(0, CHUNK), *(part.segment.chunks for part in self._parts)])
 

@@ -10,6 +10,7 @@ from covey_agents.index.access import Indexes
 from covey_agents.index.admission import Verdict
 from covey_agents.index.shelf import collect
 from covey_agents.index.view import TreeIndex
+from covey_agents.indexer import memory, summaries, vectors
 from covey_agents.indexer.build import Builder
 from covey_bus.agent import Agent
 from covey_bus.context import Context
@@ -19,6 +20,9 @@ def build(settings: Settings) -> Agent:
     agent = Agent("indexer")
     indexes = Indexes(settings.home)
     builder = Builder(settings.home, indexes.store)
+    memory.register(agent, settings, indexes.trees)
+    embeddings = vectors.register(agent, settings, indexes.trees)
+    summaries.register(agent, indexes.trees)
     # Trees of one repository share most files: the second build should find the first one's.
     turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -39,6 +43,8 @@ def build(settings: Settings) -> Agent:
             read = await provide(ctx, ctx.tree, "files")
             if ctx.workspace.history:
                 await provide(ctx, ctx.workspace.history, "commits")
+        if report:
+            await embeddings.keep_filling(ctx)
         return {"read": read} | (_contents(await indexes.open(ctx)) if report else {})
 
     @agent.on_idle

@@ -28,16 +28,18 @@ class Fill:
         worker: Child[Workbench],
         spaces: Mapping[Sort, Space],
         limit: int | None = None,
-        report: Callable[[Tally], None] = lambda _: None,
+        report: Callable[[int, int], None] | None = None,
     ) -> None:
         """`keeper` has the collections open, and `worker` does the slow part."""
         self._keeper, self._worker, self._spaces = keeper, worker, spaces
         self._limit, self._report = limit, report
         self._live: dict[Sort, set[int]] = defaultdict(set)
-        self.tally = Tally()
+        self.tally, self._total = Tally(), 0
 
     async def tree(self, tree: str, since: str | None, summaries: Mapping[str, str]) -> Tally:
         await self._worker.call(Workbench.deal, tree, since, summaries)
+        if self._report:
+            self._total = await self._worker.call(Workbench.count)
         while cards := await self._worker.call(Workbench.draw, DRAWN):
             if not await self._add(cards):
                 return self.tally
@@ -69,7 +71,8 @@ class Fill:
         vectors = await self._worker.call(Workbench.encode, space.model, texts)
         await self._keeper.call(Workbench.keep, space, cards, vectors)
         self.tally.embedded += len(cards)
-        self._report(self.tally)
+        if self._report:
+            self._report(self.tally.embedded + self.tally.reused, self._total)
 
     async def _prune(self, sort: Sort, share: float) -> None:
         live = self._live[sort]

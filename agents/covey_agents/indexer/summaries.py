@@ -88,7 +88,7 @@ async def _write(ctx: Context, pieces: list[Piece], summaries: Summaries) -> int
             if summary := brief(reply, MOST_SUMMARY_CHARACTERS):
                 await summaries.put(piece.digest, summary)
                 written += 1
-                ctx.progress("summarizing", done=written, total=len(pieces))
+                ctx.progress("Summarizing", done=written, total=len(pieces))
 
     await asyncio.gather(*(work() for _ in range(AT_ONCE)))
     if failures:

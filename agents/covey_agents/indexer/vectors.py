@@ -15,6 +15,7 @@ from covey_agents.index.memory.access import Remembered
 from covey_agents.index.vectors.cards import Card
 from covey_agents.index.vectors.child import Child
 from covey_agents.index.vectors.owner import Nearest, ask_owner, owner_of
+from covey_agents.index.vectors.signal import NEIGHBOURS
 from covey_agents.index.vectors.spaces import Sort, Space, spaces_of
 from covey_agents.index.vectors.summaries import Summaries
 from covey_agents.index.vectors.workbench import Workbench
@@ -30,7 +31,7 @@ HEAD_START_SECONDS = 0.5
 BURST_INTERVAL, RECHECK_INTERVAL = 300, 3600
 
 
-def register(agent: Agent, settings: Settings, trees: Trees) -> None:
+def register(agent: Agent, settings: Settings, trees: Trees) -> "Vectors":
     vectors = Vectors(settings, trees)
 
     @agent.capability(effect="read", tool=False)
@@ -38,13 +39,12 @@ def register(agent: Agent, settings: Settings, trees: Trees) -> None:
         ctx: Context,
         query: Annotated[str, Field(max_length=2000)],
         sorts: list[Sort],
-        limit: Annotated[int, Field(ge=1, le=1000)] = 50,
         wait: bool = False,
     ) -> Nearest:
         """The nearest vectors. Unless told to wait, a cold model gives none, and is warmed."""
         if (await owner_of(ctx)) != ctx.agent_id:
             return Nearest()
-        return await vectors.nearest(ctx, query, sorts, limit, wait)
+        return await vectors.nearest(ctx, query, sorts, wait)
 
     @agent.capability(effect="read", lane="execute", tool=False)
     async def embed(ctx: Context, limit: Annotated[int, Field(ge=0)] | None = None) -> Tally:
@@ -52,6 +52,8 @@ def register(agent: Agent, settings: Settings, trees: Trees) -> None:
         if (await owner_of(ctx)) != ctx.agent_id:
             return Tally(**await ask_owner(ctx, "embed", limit=limit))
         return await vectors.fill_now(ctx, limit)
+
+    return vectors
 
 
 @dataclass
@@ -71,15 +73,13 @@ class Vectors:
         self._one_burst = asyncio.Lock()
         self._filling_now: dict[Space, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def nearest(
-        self, ctx: Context, query: str, sorts: list[Sort], limit: int, wait: bool
-    ) -> Nearest:
+    async def nearest(self, ctx: Context, query: str, sorts: list[Sort], wait: bool) -> Nearest:
         spaces, chores = self._spaces(ctx), self._chores[self._model(ctx)]
         hits = {}
         for sort in sorts if spaces else ():
             space = spaces[sort]
-            if sort == "code" and self._is_due(ctx, space):
-                chores.start(("fill", space), partial(self._fill_unasked, ctx))
+            if sort == "code":
+                self._fill_if_due(ctx, space)
             if sort == "memories" or space not in self._keeper.loaded:
                 chores.start(space, partial(self._warm, ctx, sort, wait))
             if wait:
@@ -87,15 +87,21 @@ class Vectors:
             if self._keeper.loaded.get(space) and not chores.paused:
                 try:
                     hits[sort] = await asyncio.shield(
-                        self._keeper.call(Workbench.nearest, space, query, limit)
+                        self._keeper.call(Workbench.nearest, space, query, NEIGHBOURS)
                     )
                 except CoveyError as error:
                     chores.failed(error)
         return Nearest(hits, chores.take_notice())
 
+    async def keep_filling(self, ctx: Context) -> None:
+        if (spaces := self._spaces(ctx)) and await owner_of(ctx) == ctx.agent_id:
+            self._fill_if_due(ctx, spaces["code"])
+            if notice := self._chores[self._model(ctx)].take_notice():
+                ctx.progress(f"note: {notice}")
+
     async def fill_now(self, ctx: Context, limit: int | None) -> Tally:
-        def report(tally: Tally) -> None:
-            ctx.progress(f"embedded {tally.embedded:,} texts", done=tally.embedded)
+        def report(done: int, total: int) -> None:
+            ctx.progress("Embedding", done=done, total=total)
 
         if self._model(ctx) is None:
             raise CoveyError(Code.INVALID_INPUT, "vectors are off: see COVEY_EMBEDDINGS")
@@ -114,11 +120,12 @@ class Vectors:
         chores.recovered()
         return tally
 
-    def _is_due(self, ctx: Context, space: Space) -> bool:
+    def _fill_if_due(self, ctx: Context, space: Space) -> None:
         progress = self._progress[space]
         wanted = self._settings.knowledge.background_texts and not self._filling_now[space].locked()
         behind = progress.tree != _snapshot(ctx) or time.monotonic() > progress.next_burst
-        return bool(wanted and behind)
+        if wanted and behind:
+            self._chores[self._model(ctx)].start(("fill", space), partial(self._fill_unasked, ctx))
 
     async def _fill_unasked(self, ctx: Context) -> None:
         """The files that were edited since the last time; then, now and then, more of the rest."""

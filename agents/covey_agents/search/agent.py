@@ -9,8 +9,10 @@ from covey_agents.config.settings import Settings
 from covey_agents.index.access import Indexes
 from covey_agents.index.ranking.query import Query, parse
 from covey_agents.index.ranking.ranker import rank
-from covey_agents.search import grep, hits
+from covey_agents.search import grep, hits, memory
 from covey_agents.search.locate import CANDIDATES, answer
+from covey_agents.search.nearby import Nearby
+from covey_agents.search.reranking import Reranker
 from covey_bus.agent import Agent
 from covey_bus.context import Context
 from covey_protocol.answers import Answer
@@ -25,6 +27,8 @@ def build(settings: Settings) -> Agent:
     indexes = Indexes(settings.home)
     agent.on_idle(indexes.release)
     grep.register(agent, indexes.trees)
+    nearby, rerank = Nearby(settings.knowledge), Reranker(settings)
+    memory.register(agent, indexes.trees, nearby)
 
     @agent.capability(effect="read", timeout=_FIRST_INDEX_SECONDS)
     async def search(
@@ -40,14 +44,16 @@ def build(settings: Settings) -> Agent:
         parsed = _parsed(query)
         index = await indexes.open(ctx)
         allowed = hits.allowed_files(index, source, path, language)
-        return hits.describe(index, parsed, rank(index, parsed, limit, per_file, allowed))
+        bonuses = await nearby.bonuses(ctx, index, query)
+        ranked = rank(index, parsed, limit, per_file, allowed, bonuses)
+        return hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
 
     @agent.capability(effect="read", tool=False, timeout=_FIRST_INDEX_SECONDS)
     async def locate(ctx: Context, question: str) -> Answer:
         """Answer with the best-matching definitions and docs, without a model."""
         parsed = _parsed(question)
         index = await indexes.open(ctx)
-        best = rank(index, parsed, CANDIDATES)
+        best = rank(index, parsed, CANDIDATES, bonuses=await nearby.bonuses(ctx, index, question))
         docs = rank(index, parsed, 1, allowed=hits.allowed_files(index, "docs", None, None))
         return await asyncio.to_thread(answer, index, parsed, best, docs, lambda *_: [])
 

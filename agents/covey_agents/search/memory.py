@@ -14,18 +14,17 @@ from covey_agents.workspace.trees import Trees
 from covey_bus.agent import Agent
 from covey_bus.context import Context
 
-COLD_MODEL_SECONDS = 5
-
 
 def register(agent: Agent, trees: Trees, nearby: Nearby) -> None:
     remembered = Remembered(trees)
 
     async def bearing_on(ctx: Context, query: str, memories: list[Memory]) -> list[Memory]:
+        if not memories or not query.strip():
+            return []
         found = await asyncio.to_thread(relevant, query, memories, {})
         # Outside a goal, an empty answer is worth less than a late one.
         wait = not found and not ctx.scope.goal_text
-        asked = nearby.ask(ctx, query, ["memories"], wait) if memories and query.strip() else None
-        nearest = await nearby.answer(ctx, asked, COLD_MODEL_SECONDS if wait else None)
+        nearest = await nearby.about(ctx, query, ["memories"], wait)
         if hits := nearest.hits.get("memories"):
             similarities = {payload["id"]: score for payload, score in hits}
             return await asyncio.to_thread(relevant, query, memories, similarities)

@@ -1,18 +1,21 @@
 """Asks the owner of the vectors what is near a query, and goes on without it if it is slow."""
 
 import asyncio
+import math
 import time
 
 import msgspec
 
 from covey_agents.config.knowledge import KnowledgeSettings
 from covey_agents.index.vectors.owner import Nearest, ask_owner
+from covey_agents.index.vectors.signal import bonuses, opening
 from covey_agents.index.vectors.spaces import Sort
+from covey_agents.index.view import TreeIndex
 from covey_bus.context import Context
 from covey_protocol.errors import CoveyError
 
-QUERY_WORDS = 48
 MOST_PENDING = 16
+COLD_MODEL_SECONDS = 5
 
 
 class Nearby:
@@ -21,35 +24,31 @@ class Nearby:
         self._pending: dict[asyncio.Task[Nearest], float] = {}
         self._notices: dict[str | None, str] = {}
 
-    def ask(
-        self, ctx: Context, query: str, sorts: list[Sort], wait: bool = False
-    ) -> asyncio.Task[Nearest] | None:
-        """None if vectors are off, or their owner is late with an earlier answer."""
-        if ctx.workspace.embeddings is None:
-            return None
-        now = time.monotonic()
-        late = any(now - asked > self._patience for asked in self._pending.values())
-        if (late and not wait) or len(self._pending) >= MOST_PENDING:
-            return None
-        task = asyncio.create_task(self._request(ctx, query, sorts, wait))
-        self._pending[task] = now
-        task.add_done_callback(self._pending.pop)
-        return task
+    async def bonuses(self, ctx: Context, index: TreeIndex, query: str) -> dict[int, float]:
+        nearest = await self.about(ctx, query, ["code", "prose"])
+        return bonuses(index, query, nearest.hits.values()) if nearest.hits else {}
 
-    async def answer(
-        self, ctx: Context, asked: asyncio.Task[Nearest] | None, seconds: float | None = None
+    async def about(
+        self, ctx: Context, query: str, sorts: list[Sort], wait: bool = False
     ) -> Nearest:
-        if asked is None:
+        """With `wait`, a cold model is given the time to load."""
+        if ctx.workspace.embeddings is None or (self._is_behind() and not wait):
             return Nearest()
-        await asyncio.wait([asked], timeout=seconds or self._patience)
+        asked = asyncio.create_task(self._request(ctx, query, sorts, wait))
+        self._pending[asked] = time.monotonic()
+        asked.add_done_callback(self._pending.pop)
+        await asyncio.wait([asked], timeout=COLD_MODEL_SECONDS if wait else self._patience)
         if notice := self._notices.pop(ctx.workspace.embeddings, None):
             ctx.progress(f"note: {notice}")
         return asked.result() if asked.done() else Nearest()
 
+    def _is_behind(self) -> bool:
+        oldest = min(self._pending.values(), default=math.inf)
+        return len(self._pending) >= MOST_PENDING or time.monotonic() - oldest > self._patience
+
     async def _request(self, ctx: Context, query: str, sorts: list[Sort], wait: bool) -> Nearest:
-        opening = " ".join(query[:1000].split()[:QUERY_WORDS])
         try:
-            reply = await ask_owner(ctx, "similar", query=opening, sorts=sorts, wait=wait)
+            reply = await ask_owner(ctx, "similar", query=opening(query), sorts=sorts, wait=wait)
         except CoveyError:
             return Nearest()
         nearest = msgspec.convert(reply, Nearest)

@@ -38,6 +38,11 @@ class Workbench:
 
         self._cards = cards_of(Store.at(self._home), tree, since, summaries)
 
+    def count(self) -> int:
+        cards = list(self._cards)
+        self._cards = iter(cards)
+        return len(cards)
+
     def draw(self, count: int) -> list[Card]:
         return list(islice(self._cards, count))
 

@@ -1,13 +1,26 @@
 """Bring the search index up to date."""
 
+import click
+
 from covey.cli.common import show, show_json, subcommand
 from covey.cli.indexing import call_with_progress
 from covey_agents.workspace.wording import counted
 
 
 @subcommand
-async def command(repo: str, as_json: bool) -> None:
+@click.option("--summarize", is_flag=True, help="Have the model describe significant definitions.")
+@click.option("--limit", type=click.IntRange(0), help="The most summaries to write in this run.")
+@click.option("--vectors", is_flag=True, help="Embed everything now, not in the background.")
+async def command(
+    repo: str, as_json: bool, summarize: bool, limit: int | None, vectors: bool
+) -> None:
+    if limit is not None and not summarize:
+        raise click.UsageError("--limit goes with --summarize")
     report = await call_with_progress(repo, "index", {})
+    if summarize:
+        report["summaries"] = await call_with_progress(repo, "summarize_code", {"limit": limit})
+    if vectors:
+        report["vectors"] = await call_with_progress(repo, "embed", {})
     if as_json:
         show_json(report)
         return
@@ -19,3 +32,8 @@ async def command(repo: str, as_json: bool) -> None:
         show(f"Skipped {counted(sum(skipped.values()), 'file')}: {reasons}.")
     if report["capped"]:
         show(f"Capped {counted(report['capped'], 'large file')}: only the first 1 MB is searched.")
+    if summarize:
+        counts = "{written:,} written, {cached:,} cached, {remaining:,} left for another run"
+        show(f"Summaries: {counts.format_map(report['summaries'])}.")
+    if vectors:
+        show("Vectors: {embedded:,} embedded, {reused:,} reused.".format_map(report["vectors"]))

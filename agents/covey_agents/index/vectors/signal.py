@@ -1,0 +1,53 @@
+"""Similarity as a signal of the ranker."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from covey_agents.index.segment import label
+from covey_agents.index.view import TreeIndex
+
+NEIGHBOURS = 50
+QUERY_WORDS = 48
+LEAST_SIMILARITY = 0.3
+
+Neighbours = Sequence[tuple[dict[str, Any], float]]
+
+
+class Weights(NamedTuple):
+    """Logits for each unit of cosine. `python -m benchmarks.vectors` shows how others do."""
+
+    phrase: float
+    report: float
+
+
+WEIGHTS = Weights(4, 4)
+
+
+def opening(query: str) -> str:
+    return " ".join(query[:1000].split()[:QUERY_WORDS])
+
+
+def bonuses(
+    index: TreeIndex, query: str, found: Iterable[Neighbours], weights: Weights = WEIGHTS
+) -> dict[int, float]:
+    """By chunk number. Only a lead over the last neighbour counts, so a chunk that has no vector
+    yet fares as most chunks do, and models whose cosines all run high are not overrated."""
+    weight = weights.report if len(opening(query).split()) == QUERY_WORDS else weights.phrase
+    by_chunk: dict[int, float] = {}
+    for neighbours in found:
+        last = neighbours[-1][1] if len(neighbours) >= NEIGHBOURS else 0
+        floor = max(last, LEAST_SIMILARITY)
+        for place, similarity in neighbours:
+            if similarity > floor and (chunk := _chunk_at(index, place)) is not None:
+                by_chunk.setdefault(chunk, weight * (similarity - floor))
+    return by_chunk
+
+
+def _chunk_at(index: TreeIndex, place: dict[str, Any]) -> int | None:
+    """None if the vector is of another version of the file than this tree has."""
+    file = index.numbers.get(label(place["blob"], place["path"]))
+    if file is None:
+        return None
+    first = int(index.chunk_starts[file])
+    starts = index.chunks["start"][first : first + index.chunk_counts[file]].tolist()
+    return first + starts.index(place["line"]) if place["line"] in starts else None
