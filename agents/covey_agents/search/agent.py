@@ -3,6 +3,7 @@
 import asyncio
 from typing import Annotated
 
+from msgspec import structs
 from pydantic import Field
 
 from covey_agents.config.settings import Settings
@@ -45,6 +46,7 @@ def build(settings: Settings) -> Agent:
         index = await indexes.open(ctx)
         allowed = hits.allowed_files(index, source, path, language)
         bonuses = await nearby.bonuses(ctx, index, query)
+        await nearby.announce_notes(ctx)
         ranked = rank(index, parsed, limit, per_file, allowed, bonuses)
         return hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
 
@@ -55,7 +57,8 @@ def build(settings: Settings) -> Agent:
         index = await indexes.open(ctx)
         best = rank(index, parsed, CANDIDATES, bonuses=await nearby.bonuses(ctx, index, question))
         docs = rank(index, parsed, 1, allowed=hits.allowed_files(index, "docs", None, None))
-        return await asyncio.to_thread(answer, index, parsed, best, docs, lambda *_: [])
+        found = await asyncio.to_thread(answer, index, parsed, best, docs, lambda *_: [])
+        return structs.replace(found, notes=[*found.notes, *nearby.take_notes(ctx)])
 
     return agent
 

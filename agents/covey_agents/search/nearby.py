@@ -7,7 +7,7 @@ import time
 import msgspec
 
 from covey_agents.config.knowledge import KnowledgeSettings
-from covey_agents.index.vectors.owner import Nearest, ask_owner
+from covey_agents.index.vectors.owner import Nearest, announce, ask_owner
 from covey_agents.index.vectors.signal import bonuses, opening
 from covey_agents.index.vectors.spaces import Sort
 from covey_agents.index.view import TreeIndex
@@ -38,9 +38,15 @@ class Nearby:
         self._pending[asked] = time.monotonic()
         asked.add_done_callback(self._pending.pop)
         await asyncio.wait([asked], timeout=COLD_MODEL_SECONDS if wait else self._patience)
-        if notice := self._notices.pop(ctx.workspace.embeddings, None):
-            ctx.progress(f"note: {notice}")
         return asked.result() if asked.done() else Nearest()
+
+    def take_notes(self, ctx: Context) -> list[str]:
+        notice = self._notices.pop(ctx.workspace.embeddings, None)
+        return [notice] if notice else []
+
+    async def announce_notes(self, ctx: Context) -> None:
+        for notice in self.take_notes(ctx):
+            await announce(ctx, notice)
 
     def _is_behind(self) -> bool:
         oldest = min(self._pending.values(), default=math.inf)
