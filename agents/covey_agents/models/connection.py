@@ -139,6 +139,7 @@ class Connection:
             meaning.calls,
             meaning.problem,
             self.traits.window,
+            enveloped=enveloped,
             notes=notes,
             original=None if enveloped else messages.original_of(response, meaning),
         )

@@ -47,6 +47,8 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     """The context window of the model that replied, when it is known."""
     overflow: bool = False
     """The prompt did not fit, so there is no reply."""
+    enveloped: bool = False
+    """The tools were described in the prompt, for want of native ones."""
     retries: int = 0
     notes: list[str] = []
     """For the user: a fallback, or a server's shortcomings."""

@@ -16,7 +16,8 @@ from covey_bus.context import Context
 from covey_protocol.capability import Capability
 from covey_protocol.errors import CoveyError
 
-SEARCH_HITS = 8
+SEARCHES = ({"source": "code", "limit": 8, "per_file": 3}, {"source": "docs", "limit": 2})
+"""Apart, since a task's words match documents best and its work is mostly in code."""
 MAX_QUERY_CHARS = 8000
 SEARCH_SECONDS = 120
 """The first search of a repository waits for its index."""
@@ -44,11 +45,12 @@ async def brief(ctx: Context, task: str, sources: Sources | None, read_only: boo
     if sources:
         spans = excerpts.named_in(task[-MAX_QUERY_CHARS:], sources) + hits
         instructions = Instructions(sources)
+        code = await asyncio.to_thread(excerpts.render, spans, sources)
         sections = [
             *await asyncio.to_thread(instructions.at_start, [span.path for span in spans]),
             *sections,
             Section("Files", _listing(sources), Keep.AT_FIRST),
-            Section("Code that may be relevant", excerpts.render(spans, sources), Keep.AT_FIRST),
+            Section("Code that may be relevant", code, Keep.AT_FIRST),
         ]
         instructed = instructions.given
     sections = [section for section in sections if section.text]
@@ -99,8 +101,11 @@ class _Providers:
     async def search(self) -> list[excerpts.Span]:
         if self._ctx.current_tree is None:
             return []
-        hits = await self._ask("search", SEARCH_SECONDS, query=self._task, limit=SEARCH_HITS)
-        return [excerpts.Span(h["path"], h["start_line"], h["end_line"]) for h in hits or ()]
+        found = await asyncio.gather(
+            *(self._ask("search", SEARCH_SECONDS, query=self._task, **each) for each in SEARCHES)
+        )
+        hits = (hit for hits in found for hit in hits or ())
+        return [excerpts.Span(hit["path"], hit["start_line"], hit["end_line"]) for hit in hits]
 
     async def memories(self) -> list[Section]:
         recall = self._capabilities.get("recall")

@@ -3,57 +3,65 @@
 import re
 from collections import deque
 
-from covey_agents.models.conversation import Call
+from covey_agents.models.conversation import Turn
 from covey_protocol.errors import Code, Failure
 
 REMEMBERED_TURNS = 16
-WARN_AT_REPEAT, STOP_AT_REPEAT = 1, 3
+STOP_AT_REPEAT = 3
 MAX_UNUSABLE_REPLIES = 4
-MAX_FAILED_TURNS = 8
+MAX_FAILED_TURNS = 12
+# A model without tool calling of its own is often too weak to find its way back, so it is stopped
+# after scattered mistakes too.
+MAX_STUMBLES, STUMBLE_TURNS = 5, 8
 
 _VOLATILE = re.compile(r"0x[0-9a-f]+|\d+[.:]\d+|\d+ ?ms\b|\bid=\d+")
 
 
 class Headway:
+    """Each method takes the latest turn, and says why to stop if it is time to."""
+
     def __init__(self) -> None:
         self._recent: deque[int] = deque(maxlen=REMEMBERED_TURNS)
-        self._repeats = self._unusable = self._failed = 0
-        self.failure: Failure | None = None
-        """Set when it is time to stop."""
+        self._stumbles: deque[bool] = deque(maxlen=STUMBLE_TURNS)
+        self._unusable = self._failed = 0
+        self.repeating = False
 
-    @property
-    def repeating(self) -> bool:
-        return self._repeats >= WARN_AT_REPEAT
-
-    def unusable(self, problem: str) -> None:
+    def unusable(self, turn: Turn) -> Failure | None:
         self._unusable += 1
         if self._unusable >= MAX_UNUSABLE_REPLIES:
-            message = f"{self._unusable} replies in a row were unusable; the last because {problem}"
-            self.failure = Failure(Code.PARSE_ERROR, message)
+            message = f"{self._unusable} replies in a row were unusable, the last because"
+            return Failure(Code.PARSE_ERROR, f"{message} {turn.problem}")
+        return self._flailing(turn, stumbled=True)
 
     def acted(
-        self, calls: list[Call], results: list[str], errors: list[Failure], tree: str | None
-    ) -> None:
+        self, turn: Turn, results: list[str], errors: list[Failure], tree: str | None
+    ) -> Failure | None:
         """A turn repeats another if it leaves the same tree and learns the same things."""
-        asked = [(call.name, sorted(call.arguments.items())) for call in calls]
-        turn = hash((repr(asked), _VOLATILE.sub("", "".join(results)), tree))
-        was_repeating, self._repeats = self.repeating, self._recent.count(turn)
-        self._recent.append(turn)
-        self._unusable = 0
-        self._failed = self._failed + 1 if len(errors) == len(calls) else 0
+        asked = [(call.name, sorted(call.arguments.items())) for call in turn.calls]
+        fingerprint = hash((repr(asked), _VOLATILE.sub("", "".join(results)), tree))
+        repeats = self._recent.count(fingerprint)
+        stuck = self.repeating and repeats >= STOP_AT_REPEAT
+        self._recent.append(fingerprint)
+        self.repeating, self._unusable = repeats > 0, 0
+        self._failed = self._failed + 1 if len(errors) == len(turn.calls) else 0
+        exhausted = self._failed >= MAX_FAILED_TURNS
 
-        stuck = was_repeating and self._repeats >= STOP_AT_REPEAT
-        if self._failed and errors[-1].code == Code.DENIED and (stuck or self._exhausted):
-            self.failure = Failure(
-                Code.DENIED, f"it kept trying what is not allowed: {errors[-1].message}"
-            )
-        elif stuck:
-            names = ", ".join(dict.fromkeys(call.name for call in calls))
-            self.failure = Failure(Code.NO_PROGRESS, f"it kept repeating {names} to no effect")
-        elif self._exhausted:
-            message = f"every call of {self._failed} turns failed, the last with: "
-            self.failure = Failure(Code.TOOL_ERROR, message + errors[-1].message)
+        if self._failed and errors[-1].code == Code.DENIED and (stuck or exhausted):
+            return Failure(Code.DENIED, f"it kept trying what is forbidden: {errors[-1].message}")
+        if stuck:
+            names = ", ".join(dict.fromkeys(call.name for call in turn.calls))
+            return Failure(Code.NO_PROGRESS, f"it kept repeating {names} to no effect")
+        if exhausted:
+            message = f"every call of {self._failed} turns failed, the last with"
+            return Failure(Code.TOOL_ERROR, f"{message}: {errors[-1].message}")
+        return self._flailing(turn, stumbled=bool(errors) or self.repeating)
 
-    @property
-    def _exhausted(self) -> bool:
-        return self._failed >= MAX_FAILED_TURNS
+    def _flailing(self, turn: Turn, stumbled: bool) -> Failure | None:
+        self._stumbles.append(stumbled and turn.enveloped)
+        if sum(self._stumbles) < MAX_STUMBLES:
+            return None
+        return Failure(
+            Code.NO_PROGRESS,
+            f"{MAX_STUMBLES} of its last {len(self._stumbles)} turns failed or repeated others; "
+            "this model may be too weak for the task",
+        )

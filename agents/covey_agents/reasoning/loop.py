@@ -53,26 +53,26 @@ class Loop:
         if turn.window:
             self._transcript.room = min(self._transcript.room, room_in(turn.window))
         if turn.problem:
-            return partial(self.correct, turn, turn.problem)
+            return partial(self.correct, turn)
         return partial(self.act if turn.calls else self.conclude, turn)
 
     async def act(self, turn: Turn) -> State:
         results, errors = await self._step.run(turn.calls)
-        self._headway.acted(turn.calls, results, errors, self._step.ctx.current_tree)
+        failure = self._headway.acted(turn, results, errors, self._step.ctx.current_tree)
         remarks = self._step.new_instructions(turn.calls)
         if self._headway.repeating:
             remarks.append(prompts.REPEATING)
-        return self._go_on(Exchange(turn, results, "\n\n".join(remarks)))
+        return self._go_on(Exchange(turn, results, "\n\n".join(remarks)), failure)
 
-    async def correct(self, turn: Turn, problem: str) -> State:
-        self._headway.unusable(problem)
+    async def correct(self, turn: Turn) -> State:
         complaint = prompts.UNUSABLE.format
         results = [
             complaint(problem=call.problem) if call.problem else prompts.NOT_RUN
             for call in turn.calls
         ]
         told = any(call.problem for call in turn.calls)
-        return self._go_on(Exchange(turn, results, "" if told else complaint(problem=problem)))
+        remark = "" if told else complaint(problem=turn.problem)
+        return self._go_on(Exchange(turn, results, remark), self._headway.unusable(turn))
 
     async def shrink(self, turn: Turn) -> State:
         transcript, refused = self._transcript, self._transcript.prompt.tokens
@@ -111,8 +111,8 @@ class Loop:
         self._transcript.add(replace(last, remark=f"{last.remark}\n\n{handover}".strip()))
         return self.think
 
-    def _go_on(self, exchange: Exchange) -> State:
-        if self._headway.failure:
-            return partial(self.escalate, exchange, self._headway.failure)
+    def _go_on(self, exchange: Exchange, failure: Failure | None) -> State:
+        if failure:
+            return partial(self.escalate, exchange, failure)
         self._transcript.add(exchange)
         return self.think

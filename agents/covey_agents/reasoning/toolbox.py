@@ -13,7 +13,7 @@ from covey_protocol.capability import Capability
 from covey_protocol.facts import Result
 
 READING = ("read", "network")
-UNSAID = ("title", "minimum", "exclusiveMinimum", "minLength")
+UNSAID = ("title", "minimum", "maximum", "exclusiveMinimum", "minLength")
 """Every turn would pay for these. The tool still checks them."""
 
 
@@ -66,7 +66,7 @@ def _lean(schema: Any) -> Any:
         del lean["default"]
         if len(options) == 1:
             del lean["anyOf"]
-            lean = options[0] | lean
+            lean = _lean(options[0]) | lean
     if "properties" in lean:
         lean["properties"] = {name: _lean(value) for name, value in lean["properties"].items()}
     return lean
