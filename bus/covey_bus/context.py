@@ -38,6 +38,8 @@ class Context:
         self.key = task.key
         self.direct = task.goal is not None and keys.is_root(task.key)
         """The call is a plan's step."""
+        self.by_model = task.by_model
+        """The call is a model's tool call."""
         self.cancelled = False
         """Set when the call is stopped. A handler that is not async should check it."""
         self.current_tree = task.tree

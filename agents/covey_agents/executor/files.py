@@ -30,16 +30,13 @@ def register(agent: Agent, trees: Trees) -> None:
 
     @reads
     async def read_file(
-        ctx: Context,
-        path: str,
-        start_line: int = 1,
-        end_line: int | None = None,
-        numbered: bool = False,
+        ctx: Context, path: str, start_line: int = 1, end_line: int | None = None
     ) -> str:
         """Read a text file, or a range of its lines."""
+        # A model needs line numbers to cite; a plan or a script needs the text as it is.
         view = await view_of(ctx, trees)
         return await asyncio.to_thread(
-            reading.read_text, view, path, start_line, end_line, numbered
+            reading.read_text, view, path, start_line, end_line, ctx.by_model
         )
 
     @reads

@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter
 
 from covey_agents.workspace.exclusions import parse_patterns
+from covey_agents.workspace.paths import globs_under
 from covey_agents.workspace.store import EMPTY_FOLDER, EMPTY_TREE, FOLDER
 from covey_agents.workspace.text import Encoding, clip, numbered, split_lines
 from covey_agents.workspace.view import View
@@ -43,7 +44,8 @@ def list_names(view: View, path: str, glob: str | None) -> str:
     folders = view.store.folder_changes(EMPTY_TREE, entry.id)
     names = [*view.store.files(entry.id), *(f"{p}/" for p, _, e in folders if e == EMPTY_FOLDER)]
     if glob:
-        names = list(parse_patterns(glob.encode(), "glob").match_files(names))
+        patterns = "\n".join(globs_under(inner, glob)).encode()
+        names = list(parse_patterns(patterns, "the glob").match_files(names))
     if not names:
         return "[no file matches]" if glob else "[empty folder]"
     rows = sorted(names) if glob else _outline(names)

@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
+from covey_agents.workspace.paths import globs_under
 from covey_agents.workspace.store import FOLDER
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.view import View, view_of
@@ -54,10 +55,7 @@ def _pathspecs(view: View, path: str, glob: str) -> list[str]:
     if not glob or entry.mode != FOLDER:
         return [f":(literal){inner}"] if inner else []
     folder = re.sub(r"([*?\[\\])", r"\\\1", inner) + "/" if inner else ""
-    # Git's globs have no braces, and people write `*.{js,ts}`.
-    braces = re.fullmatch(r"(.*)\{([^{}]*)\}(.*)", glob)
-    globs = [braces[1] + one + braces[3] for one in braces[2].split(",")] if braces else [glob]
-    return [f":(glob){folder}{'' if '/' in one else '**/'}{one}" for one in globs]
+    return [f":(glob){folder}{one}" for one in globs_under(inner, glob)]
 
 
 async def _hits(view: View, pattern: str, pathspecs: list[str]) -> AsyncGenerator[str, None]:

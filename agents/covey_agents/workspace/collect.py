@@ -97,4 +97,4 @@ def _prune(store: Store, keep: set[str], cutoff: float) -> None:
     repack = ("repack", "-A", "-d", "-q", "-n", "--window=0", f"--unpack-unreachable={moment}")
     store.git.run("-c", "repack.writeBitmaps=false", *repack)
     store.git.run("prune", f"--expire={moment}")
-    store.forget()
+    (store.folder / "packed-refs").touch()  # Tells every open store to look again.

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -50,7 +51,7 @@ class Transaction(Struct, frozen=True):
     """Folders that the steps leave empty, to remove; parents first."""
     receipt: str
     """The file in the store that says, once it is replaced, that the change was made."""
-    version: int = 1
+    version: Literal[1] = 1
 
 
 def exclusively(store: Store) -> AbstractContextManager[None]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +21,7 @@ class Pin(Struct, frozen=True):
     base: str
     final: str | None = None
     """Absent while the goal runs."""
-    version: int = 1
+    version: Literal[1] = 1
 
 
 class Layer(Struct, frozen=True):
@@ -41,7 +41,7 @@ class Receipt(Struct, frozen=True):
     """The tree whose patch was applied. A retried goal ends on another."""
     whole: bool = False
     """All of the patch is applied, not only a selection."""
-    version: int = 1
+    version: Literal[1] = 1
 
 
 def pin(store: Store, goal: str, base: str, final: str | None) -> None:

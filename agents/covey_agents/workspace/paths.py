@@ -1,6 +1,7 @@
 """Turns a path that a model or a user gave into a path inside a tree, or refuses it."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -48,6 +49,14 @@ def covering(listed: Iterable[str], path: str) -> str | None:
     """The listed file or folder that is `path` or holds it, on any file system."""
     wanted = _folded(path) + "/"
     return next((p for p in listed if wanted.startswith(_folded(p).rstrip("/") + "/")), None)
+
+
+def globs_under(folder: str, glob: str) -> list[str]:
+    """Gitignore-style patterns, relative to `folder`, for a glob as people write one."""
+    glob = glob.removeprefix("./").removeprefix(f"{folder}/")
+    braces = re.fullmatch(r"([^{}]*)\{([^{}]*)\}([^{}]*)", glob)
+    globs = [braces[1] + one + braces[3] for one in braces[2].split(",")] if braces else [glob]
+    return [one if "/" in one else f"**/{one}" for one in globs]
 
 
 def _folded(path: str) -> str:

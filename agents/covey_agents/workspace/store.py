@@ -32,6 +32,7 @@ from covey_agents.workspace.objects import (
     hash_object,
     parse_tree,
 )
+from covey_agents.workspace.stamps import stamp
 from covey_protocol.errors import Code, CoveyError
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Store:
         self.folder = folder = folder.absolute()
         self.git = Git(folder, extra_env=NO_USER_CONFIG)
         self._listing = lru_cache(maxsize=8192)(self._read_tree)
+        self._collected = stamp(str(folder / "packed-refs"))
         if not folder.exists():
             with io_errors(f"create {folder}"):
                 _create(folder)
@@ -90,6 +92,7 @@ class Store:
         self.__dict__.pop("repository", None)
 
     def has(self, object_id: str) -> bool:
+        self._notice_collection()
         return check_id(object_id) == EMPTY_TREE or self.repository.odb.exists(object_id)
 
     def blob(self, object_id: str) -> bytes:
@@ -144,8 +147,10 @@ class Store:
 
         batch = Batch(self)
         try:
-            yield batch
-            batch.flush()
+            with self.in_use():
+                self._notice_collection()
+                yield batch
+                batch.flush()
         except (OSError, pygit2.GitError) as error:
             raise CoveyError(Code.IO_ERROR, f"cannot write to {self.folder}: {error}") from None
         finally:
@@ -184,6 +189,13 @@ class Store:
     def in_use(self) -> AbstractContextManager[None]:
         """Holds collection off, for work that reuses objects which nothing protects yet."""
         return locked(self.folder / "lock", shared=True)
+
+    def _notice_collection(self) -> None:
+        """A deleted pack stays readable to whoever has it open, and its objects to nobody else."""
+        collected = stamp(str(self.folder / "packed-refs"))
+        if collected != self._collected:
+            self._collected = collected
+            self.forget()
 
     def _object(self, object_id: str, kind: int) -> bytes:
         import pygit2

@@ -1,6 +1,7 @@
 """Moves trees between machines that share no disk: once whole, then only what differs."""
 
 import asyncio
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -23,7 +24,7 @@ class Shipment(Struct, frozen=True):
     parts: list[str]
     chain: list[str]
     """The trees that must be fetched first, the whole one leading."""
-    version: int = 1
+    version: Literal[1] = 1
 
 
 class Trees:
@@ -91,5 +92,7 @@ class Trees:
         with self.store.in_use():
             git.run(*(("unpack-objects", "-q") if small else ("index-pack", "--stdin")), stdin=pack)
             self.store.changes(bases[0] if bases else EMPTY_TREE, tree)  # Checks every name.
-            git.run("rev-list", "--objects", "--quiet", tree, *(f"^{base}" for base in bases))
+            ends = (tree, *(f"^{base}" for base in bases))
+            if git.run("rev-list", "--objects", "--quiet", "--missing=print", *ends):
+                raise CoveyError(Code.CORRUPT, f"tree {tree} arrived incomplete")
             self.store.lease(tree)

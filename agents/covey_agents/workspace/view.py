@@ -29,6 +29,10 @@ class View:
                 f"{shown(inner)} is withheld (a secret, named in .coveyignore, or too large); "
                 "only the user can let it in, under [workspace] in their config.toml",
             )
+        if entry is None and follow and (link := self._link_at(path)):
+            raise CoveyError(
+                Code.NOT_FOUND, f"{shown(link)} is a link to {shown(inner)}, which does not exist"
+            )
         products = self.workspace.products if entry is None else ()
         if any(f"{inner}/".startswith(product.rstrip("/") + "/") for product in products):
             raise CoveyError(
@@ -50,6 +54,10 @@ class View:
                 Code.INVALID_ARGUMENTS, f"{shown(inner) or '.'} is a folder: use list_files"
             )
         return inner, self.store.blob(entry.id)
+
+    def _link_at(self, path: str) -> str | None:
+        inner = resolve(self.store, self.tree, self.workspace.root, path, follow=False)
+        return inner if self.store.entry(self.tree, inner) else None
 
     def _hint(self, path: str) -> str:
         folder, name = posixpath.split(path)

@@ -1,0 +1,146 @@
+import pytest
+
+from covey_agents.search import grep
+from tests.support.model_server import ModelServer, call
+from tests.support.stack import write_files
+from tests.support.trees import edit, in_order, refused, write
+
+FILES = {
+    ".gitignore": "build/\n",
+    "app.py": "def f():\n    return 1\n",
+    "src/a.py": "one\ntwo\nthree\n",
+    "src/deep/b.ts": "let two = 2;\r\n",
+    "logo.png": b"\x89PNG\0two",
+    "notes.txt": "\ufeffcafé\n".encode("utf-16-le"),
+}
+
+
+@pytest.fixture
+async def covey(client, make_repo):
+    root = make_repo(FILES)
+    write_files(root, {"build/out": ""})
+    async with client(root) as connected:
+        yield connected
+
+
+async def test_reading(covey):
+    async def read(path, **options):
+        return await covey.call("read_file", path=path, **options)
+
+    assert await read("./src//a.py") == await read(f"{covey.root}/src/a.py") == "one\ntwo\nthree\n"
+    assert await read("src/a.py", start_line=2, end_line=2) == "two\n"
+    assert await read("src/a.py", start_line=3, end_line=99) == "three\n"
+    assert await read("notes.txt") == "café\n"
+    for code, message, path, options in (
+        ("invalid_arguments", "only 3 lines", "src/a.py", {"start_line": 4}),
+        ("invalid_arguments", "use list_files", "src", {}),
+        ("invalid_arguments", "NUL", "a\0b", {}),
+        ("invalid_input", "binary", "logo.png", {}),
+        ("not_found", "did you mean src/a.py", "src/A.py", {}),
+        ("not_found", "did you mean src/deep/b.ts", "b.ts", {}),
+        ("not_found", "app.py is a file", "app.py/x", {}),
+        ("forbidden_path", "only run_shell", "build/out", {}),
+    ):
+        with refused(code, message):
+            await read(path, **options)
+
+
+async def test_every_tool_is_confined(covey):
+    beside = f"{covey.root}-other/x"
+    for path in ("../x", "src/../../x", beside, "~/x", ".git/config", "src/.GIT/x", ".git."):
+        for name, args in (
+            *((name, {"path": path}) for name in ("read_file", "list_files")),
+            *((name, {"path": path}) for name in ("create_directory", "delete_path")),
+            write(path, "x"),
+            edit(path, "a", "b"),
+            ("grep", {"pattern": "x", "path": path}),
+            ("move_path", {"source": path, "destination": "x"}),
+            ("move_path", {"source": "app.py", "destination": path}),
+        ):
+            with refused("forbidden_path"):
+                await covey.call(name, **args)
+
+
+async def test_listing(covey):
+    assert await covey.call("list_files", path="src") == "src/a.py\nsrc/deep/b.ts"
+    assert await covey.call("list_files", glob="*.py") == "app.py\nsrc/a.py"
+    assert await covey.call("list_files", glob="*.{ts,png}") == "logo.png\nsrc/deep/b.ts"
+    write_files(covey.root, {f"many/{n}": "" for n in range(400)})
+    await covey.refresh()
+    listed = await covey.call("list_files")
+    assert "many/ (400 files)" in listed
+    assert listed.endswith("[cut: 406 files in all; narrow with path or glob]")
+
+
+async def test_grep(covey):
+    async def found(pattern, **options):
+        return (await covey.call("grep", pattern=pattern, **options)).split("\n")
+
+    both = ["src/a.py:2:two", "src/deep/b.ts:1:let two = 2;"]
+    assert await found(r"\btwo\b") == await found("(?i)TWO", glob="*.{py,ts}") == both
+    assert await found("two", path="src/deep") == await found(r"\d;$") == both[1:]
+    assert await found("two", path="src", glob="*.py") == both[:1]
+    assert await found("two", path="src", glob="src/*.py") == both[:1]
+    assert await found(r"\Qf(") == ["app.py:1:def f():"]
+    assert await found("--help") == ["[no match]"]
+    with refused("invalid_arguments", "parenthesis"):
+        await found("f(")
+
+
+async def test_a_catastrophic_pattern_ends(bench, make_repo, monkeypatch):
+    view = bench.snapshot(make_repo({"a": ("a" * 22 + "!\n") * 20_000}))
+    monkeypatch.setattr(grep, "SECONDS", 0.3)
+    with refused("timeout", "simplify"):
+        await grep.search_tree(view, r"^(a+)+\1$", "", "")
+
+
+@pytest.mark.parametrize(
+    ("call", "warns"),
+    [
+        (edit("app.py", "f()", "f("), True),
+        (edit("app.py", "    return", "return"), True),
+        (edit("src/deep/b.ts", "2;", "(2;"), True),
+        (write("data.json", "{"), True),
+        (edit("app.py", "1", "2"), False),
+    ],
+)
+async def test_broken_syntax_is_reported(covey, call, warns):
+    assert ("syntax error" in await covey.call(call[0], **call[1])) == warns
+
+
+async def test_moving_deleting_and_creating(covey):
+    plan = in_order(
+        ("move_path", {"source": "src", "destination": "lib/src"}),
+        ("move_path", {"source": "app.py", "destination": "lib/"}),
+        ("delete_path", {"path": "lib/src/deep"}),
+        ("create_directory", {"path": "empty/inner"}),
+    )
+    goal = await covey.submit(plan=plan)
+    assert (await goal.result()).status == "succeeded"
+    await goal.apply()
+    made = {str(p.relative_to(covey.root)) for p in covey.root.glob("[els]*/**/*")}
+    assert made == {"empty/inner", "lib/app.py", "lib/src", "lib/src/a.py"}
+    assert not (covey.root / "src").exists()
+    assert (await goal.status()).applied
+    await goal.undo()
+    assert not (await goal.status()).applied
+
+
+async def test_writes_that_would_lose_something_are_refused(covey):
+    for code, name, args in (
+        ("already_exists", "move_path", {"source": "app.py", "destination": "src/a.py"}),
+        ("invalid_arguments", "move_path", {"source": "src", "destination": "src/deep/x"}),
+        ("already_exists", "create_directory", {"path": "app.py"}),
+        ("invalid_arguments", *write("src", "x")),
+        ("forbidden_path", "delete_path", {"path": "."}),
+        ("ambiguous", *edit("src/a.py", "e", "x")),
+        ("not_found", *edit("src/a.py", "four", "x")),
+    ):
+        with refused(code):
+            await covey.call(name, **args)
+
+
+async def test_a_model_reads_numbered_lines(covey, stack):
+    with ModelServer([call("read_file", path="src/a.py", start_line=2), "Done."]) as model:
+        assert stack("ask", "What is in src/a.py?", cwd=covey.root, env=model.env).code == 0
+    assert "2\ttwo\n3\tthree" in model.requests[-1].last
