@@ -9,8 +9,10 @@ NAME = re.compile(r"[\w-]{1,64}")
 ASCII_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 MAX_DEPTH = 16
 
-# The coordinator's own calls. No step's id can start with `@`.
-PLAN, PLAN_APPROVAL, MERGE, CHECK, SUMMARY = "@plan", "@approve", "@merge", "@check", "@summary"
+# Marks the coordinator's own calls; no step's id can start with it. Never `@`: between the servers
+# of a 2.9 cluster, a stored message's subject is cut off at its last one.
+OWN = "+"
+PLAN, PLAN_APPROVAL, MERGE, CHECK, SUMMARY = "+plan", "+approve", "+merge", "+check", "+summary"
 
 
 class Place(NamedTuple):

@@ -113,7 +113,7 @@ class GoalState:
 
     def _step_at(self, key: str) -> tuple[Revision, str] | None:
         _, number, name, _ = keys.place_of(key)
-        if name.startswith("@") or number >= len(self.revisions):
+        if name.startswith(keys.OWN) or number >= len(self.revisions):
             return None
         return self.revisions[number], name
 

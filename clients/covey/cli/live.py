@@ -59,7 +59,9 @@ class Activity:
 def render(state: GoalState, activity: Activity) -> RenderableType:
     outcome = outcome_of(state)
     spinner = SPINNER[int(time.time() / FRAME_SECONDS) % len(SPINNER)]
-    own = [name for key in state.in_flight if (name := keys.place_of(key).step).startswith("@")]
+    own = [
+        name for key in state.in_flight if (name := keys.place_of(key).step).startswith(keys.OWN)
+    ]
     phase = PHASES.get(own[0].partition("-")[0], "Working") if own else "Working"
     done = sum(step.status == "succeeded" for step in outcome.steps)
     facts = [f"{(outcome.finished or time.time()) - outcome.started:.1f}s"]

@@ -43,7 +43,7 @@ class LineView:
         pass
 
     def _line(self, state: GoalState, event: Event) -> str:
-        message, step = event.message, (event.step or "").lstrip("@")
+        message, step = event.message, (event.step or "").lstrip(keys.OWN)
         if isinstance(message, Planned) and not message.error:
             names = ", ".join(step.id for step in message.plan.steps[:LISTED_STEPS])
             return f"plan of {event.text}: {names}"

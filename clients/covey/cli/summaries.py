@@ -2,6 +2,7 @@
 
 from covey.cli.common import one_line, show, show_table
 from covey_agents.workspace.wording import counted, some
+from covey_protocol import keys
 from covey_protocol.budget import Usage
 from covey_protocol.outcome import Outcome, StepReport
 from covey_protocol.summary import CallRecord, Summary, Thought
@@ -68,7 +69,7 @@ def _happening(each: Thought | CallRecord, in_full: bool) -> list[str]:
         text = f"{each.brief} -> {each.error.code}: {each.error.message}"
     else:
         text = f"{each.brief} -> exit {each.exit_code}" if each.exit_code else each.brief
-    return [f"{each.at:.1f}", each.step.lstrip("@"), text if in_full else _cut(text)]
+    return [f"{each.at:.1f}", each.step.lstrip(keys.OWN), text if in_full else _cut(text)]
 
 
 def _cut(text: str) -> str:

@@ -61,15 +61,15 @@ def _is_news(fact: Fact) -> bool:
 
 
 def _within(step: str | None, events: list[Event]) -> list[Event]:
-    steps = {event.step.lstrip("@") for event in events if event.step}
+    steps = {event.step.lstrip(keys.OWN) for event in events if event.step}
     if step is not None and step not in steps:
         raise CoveyError(Code.INVALID_INPUT, f"no step '{step}' ran{did_you_mean(step, steps)}")
-    return [event for event in events if step in (None, (event.step or "").lstrip("@"))]
+    return [event for event in events if step in (None, (event.step or "").lstrip(keys.OWN))]
 
 
 def _told(event: Event, in_full: bool) -> tuple[str, str]:
     """A heading, and the text under it."""
-    message, where = event.message, (event.step or event.kind).lstrip("@")
+    message, where = event.message, (event.step or event.kind).lstrip(keys.OWN)
     match message:
         case Note(value=dict(turn)):
             said = (turn.get("thought"), turn.get("text"), turn.get("problem"))
