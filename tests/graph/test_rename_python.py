@@ -110,7 +110,9 @@ def test_a_namesake_in_a_class_is_another_symbol(project):
             listed = [«old» for _ in old]
         A().old()
         """
-    assert project({"lib.py": source}).check_rename("lib.old") == []
+    made = project({"lib.py": source})
+    assert made.check_rename("old") == []
+    assert made.rename("old").namesakes == ["lib.py:4:A.old"]
 
 
 def test_a_method_goes_with_its_overrides(project):
@@ -193,6 +195,8 @@ def test_fields_constants_and_parameters(project):
         "@dataclass\nclass A:\n    «old»: int\n    def f(self): self.«old» = 1\nA(«old»=1).«old»\n"
     )
     project({"lib.py": fields}).check_rename("A.old")
+    slots = "class A:\n    __slots__ = ('«old»',)\n    def f(self): self.«old» = 1\n"
+    project({"lib.py": slots}).check_rename("old")
     constant = {"lib.py": "«OLD» = 1\n«OLD» += 1\n", "use.py": "import lib\nlib.«OLD» = 2\n"}
     project(constant).check_rename("OLD")
     parameter = {"lib.py": "def f(«old»): «old»\n", "use.py": "from lib import f\nf(«old»=old)\n"}

@@ -10,6 +10,7 @@ from covey_bus.agent import Agent
 def build(settings: Settings) -> Agent:
     agent, trees = Agent("executor"), Trees(Store.at(settings.home))
     files.register(agent, trees)
+    rename.register(agent, trees)
     shell.register(agent, settings, trees)
     rename.register(agent, settings, trees)
     agent.on_idle(trees.store.forget)

@@ -1,10 +1,11 @@
 """`rename_symbol`."""
 
 import asyncio
+import gc
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from covey_agents.config.settings import Settings
+from covey_agents.workspace.store import Store
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import counted, shown, some
 from covey_bus.agent import Agent
@@ -23,23 +24,32 @@ _REASONS = {
 }
 
 
-def register(agent: Agent, settings: Settings, trees: Trees) -> None:
+def register(agent: Agent, trees: Trees) -> None:
     @agent.capability(effect="write", staged=True, rebases=True)
     async def rename_symbol(
         ctx: Context, old: str, new: str, path: str | None = None, guessed: bool = False
     ) -> dict[str, Any]:
         """Rename a definition (name or Class.method) and its uses. path picks one of several."""
-        # Imported here, so that an executor that never renames holds no parser.
-        from covey_agents.index.graph.cache import Graphs
-        from covey_agents.index.graph.renaming import rename
-
         await trees.fetch(ctx.bus, tree := ctx.tree)
-        renamed = await asyncio.to_thread(
-            rename, Graphs(trees.store), tree, old, new, path, guessed
+        renamed, result = await asyncio.to_thread(
+            _rename, trees.store, tree, old, new, path, guessed
         )
-        await trees.share(ctx.bus, renamed.tree, tree)
-        ctx.tree = renamed.tree
-        return report(renamed)
+        await trees.share(ctx.bus, renamed, tree)
+        ctx.tree = renamed
+        return result
+
+    agent.on_idle(gc.collect)  # parsed files refer to themselves
+
+
+def _rename(
+    store: Store, tree: str, old: str, new: str, path: str | None, guessed: bool
+) -> tuple[str, dict[str, Any]]:
+    # Imported here, so that an executor that never renames holds no graph code.
+    from covey_agents.index.graph.cache import Graphs
+    from covey_agents.index.graph.renaming import rename
+
+    renamed = rename(Graphs(store), tree, old, new, path, guessed)
+    return renamed.tree, report(renamed)
 
 
 def report(renamed: "Renamed") -> dict[str, Any]:
@@ -54,10 +64,12 @@ def report(renamed: "Renamed") -> dict[str, Any]:
     summary += f": {counted(places, 'place')} in {counted(files, 'file')}."
     for source, target in renamed.moved.items():
         summary += f" Moved {shown(source)} to {shown(target)}."
+    if renamed.namesakes:
+        summary += f" Left alone, as unrelated: {some(renamed.namesakes, 5)}."
     reasons = Counter(each.reason for each in left)
     if left:
         counts = ", ".join(f"{count:,} {_REASONS[reason]}" for reason, count in reasons.items())
-        where = some([f"{each.path}:{each.line}" for each in left], 8)
+        where = some(list(dict.fromkeys(f"{each.path}:{each.line}" for each in left)), 8)
         summary += f" The old name remains on lines for you to judge ({counts}): {where}."
     lines = [f"{each.path}:{each.line} ({each.reason}) | {each.code}" for each in left[:MAX_SHOWN]]
     if reasons["dynamic"]:

@@ -1,6 +1,7 @@
 """The search agent: reads the index and outside sources."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 from msgspec import structs
@@ -10,7 +11,7 @@ from covey_agents.config.settings import Settings
 from covey_agents.index.access import Indexes
 from covey_agents.index.ranking.query import Query, parse
 from covey_agents.index.ranking.ranker import rank
-from covey_agents.search import grep, hits, memory
+from covey_agents.search import graph, grep, hits, memory
 from covey_agents.search.locate import CANDIDATES, answer
 from covey_agents.search.nearby import Nearby
 from covey_agents.search.reranking import Reranker
@@ -28,6 +29,7 @@ def build(settings: Settings) -> Agent:
     indexes = Indexes(settings.home)
     agent.on_idle(indexes.release)
     grep.register(agent, indexes.trees)
+    graphs = graph.register(agent, indexes.trees)
     nearby, rerank = Nearby(settings.knowledge), Reranker(settings)
     memory.register(agent, indexes.trees, nearby)
 
@@ -57,7 +59,8 @@ def build(settings: Settings) -> Agent:
         index = await indexes.open(ctx)
         best = rank(index, parsed, CANDIDATES, bonuses=await nearby.bonuses(ctx, index, question))
         docs = rank(index, parsed, 1, allowed=hits.allowed_files(index, "docs", None, None))
-        found = await asyncio.to_thread(answer, index, parsed, best, docs, lambda *_: [])
+        callers = partial(graphs.callers, index.tree, mentioning=index.mentioning)
+        found = await asyncio.to_thread(answer, index, parsed, best, docs, callers)
         return structs.replace(found, notes=[*found.notes, *nearby.take_notes(ctx)])
 
     return agent

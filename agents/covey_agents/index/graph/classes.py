@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from covey_agents.index.graph.facts import Binding, Scope, method_key
 from covey_agents.index.graph.sources import stem
 from covey_agents.index.graph.values import (
+    MAX_COMPARED,
     Instance,
     Memo,
     Symbol,
@@ -49,7 +50,7 @@ class Classes:
 
     def enclosing(self, scope: Scope) -> Symbol | None:
         """The class that `this` is an instance of."""
-        rebinds = scope.file.language.family == "javascript"
+        rebinds = scope.file.language.rules.rebinds_this
         for each in scope.outwards():
             if each.kind == "class":
                 return self.of_body(each)
@@ -88,7 +89,8 @@ class Classes:
     def twins(self, symbol: Symbol) -> tuple[Symbol, ...]:
         """Its prototypes and definitions, or the parts of a partial or reopened class."""
         if symbol.is_local or not any(
-            b.owner or b.kind == "declaration" or "open" in b.flags for b in symbol.bindings
+            b.owner or b.kind == "declaration" or "open" in b.flags
+            for b in symbol.bindings[:MAX_COMPARED]
         ):
             return self._in_package(symbol)
         return self._symbols.get(("twins", symbol), lambda: self._twins(symbol)) or (symbol,)
@@ -151,7 +153,7 @@ class Classes:
 
     def extensions(self, symbol: Symbol, name: str) -> tuple[Symbol, ...]:
         """C#'s extension methods of that name for the class."""
-        if "@extends" not in symbol.file.language.bindings:
+        if not symbol.file.language.rules.reaches_everywhere:
             return ()
         lineage = set(map(Instance, self.lineage(symbol)))
         return distinct(

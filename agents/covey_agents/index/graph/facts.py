@@ -3,10 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tree_sitter import Node
 
+from covey_agents.index.graph.nodes import contains, leaves
 from covey_agents.index.languages.language import Language
+from covey_agents.index.syntax import text_of
 
 CALLABLE_SCOPES = ("function", "closure")
 
@@ -104,10 +107,26 @@ class Facts:
             scope = scope.parent
         return scope
 
+    @cached_property
+    def public_names(self) -> frozenset[str]:
+        return frozenset(text_of(leaf) for node in self.public for leaf in leaves(node))
+
+    @cached_property
+    def _variables(self) -> list[tuple[Node, Binding]]:
+        top = (each for bindings in self.module.names.values() for each in bindings)
+        valued = [(each.value, each) for each in top if each.value]
+        return sorted(valued, key=lambda pair: pair[0].start_byte)
+
+    def variable_at(self, position: int) -> Binding | None:
+        """The top-level variable whose value holds a position."""
+        index = bisect_right(self._variables, position, key=lambda pair: pair[0].start_byte) - 1
+        found = index >= 0 and contains(self._variables[index][0], position)
+        return self._variables[index][1] if found else None
+
     def base_edge(self, position: int) -> str | None:
         """`inherits` or `implements`, if the position is within the bases of a class."""
         bases = self.scope_at(position).bases
-        return next((edge for n, edge in bases if n.start_byte <= position < n.end_byte), None)
+        return next((edge for node, edge in bases if contains(node, position)), None)
 
 
 def method_key(name: str) -> str:

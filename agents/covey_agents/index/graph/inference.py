@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _STANDS_FOR_ITSELF = CLASS_KINDS | FUNCTION_KINDS | {"namespace", "declaration", "macro"}
 _QUOTED_TYPE = re.compile(r"""["'](?:Optional\[)?([\w.]+)\]?(?: \| None)?["']""")
 # A variable that is assigned in more places than this could be anything.
-MAX_ASSIGNMENTS = 24
+MAX_ASSIGNMENTS, MAX_BINDINGS = 24, 200
 
 
 class Inference:
@@ -43,7 +43,9 @@ class Inference:
     def evaluate(self, file: Facts, node: Node | None) -> Values:
         if node is None:
             return UNKNOWN
-        return self._memo.get((file.path, node.id), lambda: self._evaluate(file, node))
+        return self._memo.get(
+            (file.path, node.byte_range, node.type), lambda: self._evaluate(file, node)
+        )
 
     def values_of(self, named: Values, use: Node | None = None) -> Values:
         """Replaces variables and properties by what they hold."""
@@ -173,6 +175,8 @@ class Inference:
         return merged(found) or UNKNOWN
 
     def _held(self, symbol: Symbol, use: Node | None) -> Values:
+        if len(symbol.bindings) > MAX_BINDINGS:
+            return UNKNOWN
         bindings = [binding for binding in symbol.bindings if binding.kind != "import"]
         file = symbol.file
         if all(binding.kind in _STANDS_FOR_ITSELF for binding in bindings):

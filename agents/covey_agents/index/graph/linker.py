@@ -35,12 +35,14 @@ class Linker:
     def __init__(self, graph: "Resolver") -> None:
         self._graph = graph
         self._memo: Memo[Value] = Memo()
-        self._declared: Memo[Binding] = Memo()
+        self._bindings: Memo[Binding] = Memo()
         self._following: set[object] = set()
 
     def meaning(self, symbol: Symbol) -> Values:
         """The symbol itself or, as far as it is an import, what it imports."""
-        imports = [binding for binding in symbol.bindings if binding.kind == "import"]
+        imports = self._bindings.get(
+            symbol, lambda: tuple(each for each in symbol.bindings if each.kind == "import")
+        )
         own = self._graph.classes.canonical(symbol) if len(imports) < len(symbol.bindings) else ()
         return merged([*map(self.follow, imports), own]) if imports else own
 
@@ -73,8 +75,10 @@ class Linker:
         if file and rules.imports == "crate" and name == "super":
             return tuple(map(Module, modules.parent_module(file)))
         found = self._in_module(file.module, name) if file else ()
-        if not found and rules.imports == "dotted":
-            return tuple(map(Module, modules.submodule(module.path, name, user)))
+        if rules.imports == "dotted" and not (found and Other.UNKNOWN not in found):
+            is_bound = file and found and name in file.module.names
+            inner = () if is_bound else modules.submodule(module.path, name, user)
+            return tuple(map(Module, inner)) or found
         return found
 
     def in_inline_module(self, module: Symbol, name: str) -> Values:
@@ -167,7 +171,7 @@ class Linker:
             if not user.language.rules.declaration_line:
                 return read([path for path in paths if stem(path) in near])
         key = (name, family)
-        return self._declared.get(key, lambda: read(sources.declaring(name, user.language)))
+        return self._bindings.get(key, lambda: read(sources.declaring(name, user.language)))
 
     def _is_in(self, binding: Binding, path: tuple[str, ...]) -> bool:
         if not binding.owner:
@@ -196,11 +200,9 @@ class Linker:
         file, names = binding.scope.file, self._graph.names
         if binding.module is None:
             found = names.used(file, binding.member) if binding.member else UNKNOWN
-            return (
-                EXTERNAL
-                if found and isinstance(found[0], Namespace) and _is_final(binding)
-                else found
-            )
+            if file.language.rules.imports_namespaces:
+                return found
+            return EXTERNAL if any(isinstance(each, Namespace) for each in found) else found
         modules = self.load(binding.module, binding.scope)
         if binding.member:
             wholes = self._graph.inference.values_of(modules)
@@ -219,8 +221,7 @@ class Linker:
             return self.meaning(Symbol(file.exports, name))
         if name == "default":
             return names.denote(file, file.main) if file.main else self.as_whole(Module(file.path))
-        public = (leaf for node in file.public for leaf in nodes.leaves(node))
-        if name in file.module.names and any(text_of(leaf) == name for leaf in public):
+        if name in file.module.names and name in file.public_names:
             return self.meaning(Symbol(file.module, name))
         if file.sole and through_sole:
             return names.members(self._graph.inference.evaluate(file, file.sole), name, file)
@@ -261,7 +262,7 @@ class Linker:
             return ()
         stars = self._stars(scope, position)
         holders = merged(self._star(scope, star) for star in stars)
-        if "@everywhere" in file.language.bindings and scope.kind == "module":
+        if rules.reaches_everywhere and scope.kind == "module":
             holders += self._everywhere(file) if len(stars) == len(scope.stars) else ()
         self._following.add(key)
         try:
@@ -279,7 +280,7 @@ class Linker:
     def _is_starred(self, module: Value, name: str) -> bool:
         file = self._graph.sources.facts(module.path) if isinstance(module, Module) else None
         if file and file.public:
-            return any(text_of(leaf) == name for node in file.public for leaf in nodes.leaves(node))
+            return name in file.public_names
         return not name.startswith("_")
 
 
@@ -292,8 +293,3 @@ def is_internal(binding: Binding) -> bool:
     if file.language.family == "c" and binding.kind not in ("function", "method", "variable"):
         return True
     return any(nodes.contains(node, position) for node in file.internal)
-
-
-def _is_final(binding: Binding) -> bool:
-    """Java imports only classes and members; other languages may import a namespace."""
-    return binding.scope.file.language.family == "java"

@@ -97,10 +97,8 @@ def enclosing(file: Facts, position: int) -> Symbol | None:
     for scope in file.scope_at(position).outwards():
         if scope.definition and scope.definition.name and scope.definition.key:
             return Symbol.of(scope.definition)
-    for bindings in file.module.names.values():
-        if (value := bindings[0].value) and nodes.contains(value, position):
-            return Symbol.of(bindings[0])
-    return None
+    variable = file.variable_at(position)
+    return Symbol.of(variable) if variable else None
 
 
 def references(

@@ -7,44 +7,36 @@ the new name must mean the symbol at exactly the places that were edited.
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.edges import code_at
 from covey_agents.index.graph.hierarchy import family
+from covey_agents.index.graph.leftovers import Undecided, undecided
 from covey_agents.index.graph.references import (
     Reference,
     Use,
-    is_unknown,
     meaning,
     references,
     uses,
 )
 from covey_agents.index.graph.resolver import Resolver
 from covey_agents.index.graph.sources import occurrences, stem
-from covey_agents.index.graph.symbols import ambiguous, find
+from covey_agents.index.graph.symbols import address, ambiguous, find
 from covey_agents.index.graph.values import Symbol, symbols_in
-from covey_agents.index.syntax import CLASS_KINDS, language_of
+from covey_agents.index.paths import role_of
+from covey_agents.index.syntax import CLASS_KINDS
 from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
-
-
-class Undecided(Struct, frozen=True):
-    path: str
-    line: int
-    reason: str  # dynamic, string, comment, text or unparsed
-    code: str
 
 
 class Renamed(NamedTuple):
     tree: str
     name: str
     symbols: Sequence[Symbol]
+    namesakes: list[str]
     edits: dict[str, int]  # how many in each file
     moved: dict[str, str]
     undecided: list[Undecided]
@@ -81,7 +73,7 @@ def rename(
 ) -> Renamed:
     """With `guessed`, uses whose receiver is of unknown type are renamed too."""
     graph = graphs.open(tree)
-    symbols = _choose(graph, old, path)
+    symbols, namesakes = _choose(graph, old, path)
     name, new = symbols[0].name, _checked_name(symbols[0], old, new)
     found = list(references(graph, symbols))
     sure = [each for each in found if each.word == name and not each.guessed]
@@ -104,15 +96,22 @@ def rename(
         entry = graphs.store.entry(renamed, source)
         renamed = graphs.store.write(renamed, {source: None, target: entry})
     counts = {path: len(edit.positions) for path, edit in sorted(edits.items())}
-    return Renamed(renamed, new, symbols, counts, moved, list(undecided(graph, symbols, edits)))
+    done = {(path, at) for path, edit in edits.items() for at in edit.positions}
+    left = list(undecided(graph, symbols, done))
+    return Renamed(renamed, new, symbols, namesakes, counts, moved, left)
 
 
-def _choose(graph: Resolver, old: str, path: str | None) -> tuple[Symbol, ...]:
+def _choose(graph: Resolver, old: str, path: str | None) -> tuple[tuple[Symbol, ...], list[str]]:
+    """What to rename, and what else answers to the name."""
     candidates = find(graph, old, path)
-    symbols = family(graph, candidates[0])
-    if not set(candidates) <= set(symbols):
+    # A bare name is the whole name of a top-level definition, but only part of a member's.
+    meant = [each for each in candidates if not each.is_member]
+    if not meant or role_of(meant[0].file.path) > role_of(candidates[0].file.path):
+        meant = list(candidates)
+    symbols = family(graph, meant[0])
+    if not set(meant) <= set(symbols):
         raise ambiguous(old, candidates)
-    return symbols
+    return symbols, [address(each) for each in candidates if each not in symbols]
 
 
 def _checked_name(symbol: Symbol, old: str, new: str) -> str:
@@ -237,41 +236,3 @@ def _moved_file(graph: Resolver, symbol: Symbol, new: str) -> dict[str, str]:
     if target in graph.sources.files:
         raise CoveyError(Code.CONFLICT, f"the class would move to {shown(target)}, which exists")
     return {path: target}
-
-
-def undecided(
-    graph: Resolver, symbols: Sequence[Symbol], edits: dict[str, _Edits]
-) -> Iterator[Undecided]:
-    """Where the old name remains, unless it is certainly something else."""
-    name, language = symbols[0].name, symbols[0].file.language
-    sources = graph.sources
-    for path in [symbols[0].file.path] if symbols[0].is_local else sorted(sources.files):
-        text = sources.text(path)
-        if name.encode() not in text or b"\0" in text[:8000]:
-            continue
-        related = path in sources.languages and sources.languages[path].family == language.family
-        if file := sources.facts(path) if related else None:
-            done = set(edits[path].positions) if path in edits else set()
-            for use in uses(file, name):
-                if use.position not in done and (reason := _doubt(graph, use, symbols)):
-                    yield Undecided(shown(path), use.line, reason, code_at(text, use.position))
-            continue
-        reason = "unparsed" if related or language_of(path) == language.name else "text"
-        line, counted = 1, 0
-        for position in occurrences(text, name):
-            line, counted = line + text.count(b"\n", counted, position), position
-            yield Undecided(shown(path), line, reason, code_at(text, position))
-
-
-def _doubt(graph: Resolver, use: Use, symbols: Sequence[Symbol]) -> str | None:
-    values = meaning(graph, use)
-    others = symbols_in(values)
-    if others and len(others) == len(values) and not set(others) & set(symbols):
-        # An object literal, or a Go type, may fill in for the class without saying so.
-        structural = use.file.language.rules.structural
-        alike = (each.scope.kind == "record" or (structural and each.is_member) for each in others)
-        return "dynamic" if symbols[0].is_member and any(alike) else None
-    if use.is_token:
-        return "dynamic" if others or is_unknown(values) else None
-    kinds = use.node.type + (use.node.parent.type if use.node.parent else "")
-    return "comment" if "comment" in kinds else "string"

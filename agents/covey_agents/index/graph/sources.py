@@ -3,6 +3,7 @@
 import copy
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Protocol
@@ -17,6 +18,9 @@ from covey_agents.index.syntax import language_of
 MAX_SOURCE_BYTES = 2 << 20
 
 _WORD = frozenset(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")
+_WORDS_ONLY = bytes(byte if byte in _WORD else ord(" ") for byte in range(256))
+# Indexing every word costs about as much as this many scans for one.
+SCANS_BEFORE_INDEXING = 40
 
 
 class Blobs(Protocol):
@@ -56,6 +60,8 @@ class Sources:
             if (name := language_of(path)) and ".min." not in path
         }
         self._scan = lru_cache(maxsize=4096)(self._mentions)
+        self._scans = 0
+        self._words = lru_cache(maxsize=None)(self._word_index)
         self._family = lru_cache(maxsize=None)(self._texts)
 
     def indexed_by(self, mentioning: Callable[[str], Iterable[str]]) -> "Sources":
@@ -118,7 +124,17 @@ class Sources:
         paths = (path for path, language in self.languages.items() if language.family == family)
         return [(path, text) for path in paths if len(text := self.text(path)) <= MAX_SOURCE_BYTES]
 
+    def _word_index(self, family: str) -> dict[bytes, list[str]]:
+        index: defaultdict[bytes, list[str]] = defaultdict(list)
+        for path, text in self._family(family):
+            for word in set(text.translate(_WORDS_ONLY).split()):
+                index[word].append(path)
+        return index
+
     def _mentions(self, name: str, family: str) -> tuple[str, ...]:
         word = name.encode()
+        self._scans += 1
+        if self._scans > SCANS_BEFORE_INDEXING and _WORD.issuperset(word):
+            return tuple(self._words(family).get(word, ()))
         found = (path for path, text in self._family(family) if word in text)
         return tuple(path for path in found if self.mentions(path, name))

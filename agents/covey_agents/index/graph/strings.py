@@ -25,6 +25,8 @@ def resolve_string(graph: Resolver, file: Facts, content: Node, position: int, n
     if text_of(content) == name:
         if any(nodes.contains(listing, position) for listing in file.public):
             return graph.names.lookup(file, name, position)
+        if _is_slot(string) and (owner := graph.classes.enclosing(file.scope_at(position))):
+            return graph.classes.member(owner, name)
         if patched := _patched_object(string):
             return graph.names.members(graph.inference.evaluate(file, patched), name, file)
     if _is_annotation(string) and (prefix := _PREFIX.search(before)):
@@ -41,6 +43,12 @@ def resolve_path(graph: Resolver, names: list[str], user: Facts) -> Values:
         if modules := graph.modules.find(".".join(names[:length]), user.module):
             return graph.names.walk(tuple(map(Module, modules)), names[length:], user)
     return ()
+
+
+def _is_slot(string: Node) -> bool:
+    statement = string.parent and string.parent.parent
+    target = statement and statement.child_by_field_name("left")
+    return target is not None and text_of(target) == "__slots__"
 
 
 def _patched_object(string: Node) -> Node | None:

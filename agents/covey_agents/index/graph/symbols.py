@@ -64,17 +64,8 @@ def find(graph: Resolver, text: str, path: str | None = None) -> tuple[Symbol, .
     if not names or len(text) > MAX_NAME_LENGTH or not text.isprintable():
         raise CoveyError(Code.INVALID_INPUT, "name a symbol, such as `parse` or `Parser.parse`")
     place = check_place(graph, tidy_path(path or ""))
-    paths = [each for each in graph.sources.mentioning(names[-1]) if is_within(each, place)]
-    if len(names) > 1:
-        outer = names[-2]
-        paths = [each for each in paths if outer in each or graph.sources.mentions(each, outer)]
-    found = distinct(
-        Symbol.of(binding)
-        for file in graph.sources.parsed(paths)
-        for binding in file.by_name.get(names[-1], ())
-        if binding.kind not in ("import", "impl") and "<constructor>" not in binding.key
-        if line is None or binding.token.start_point[0] + 1 == int(line)
-    )
+    found = _named(graph, names, place)
+    found = [each for each in found if line is None or _is_at(each, int(line))]
     matching = [each for each in found if _answers_to(each, names)] or _imported(
         graph, names, place
     )
@@ -96,6 +87,23 @@ def ambiguous(text: str, symbols: Iterable[Symbol]) -> CoveyError:
         "Name one in that form, or by its class or module, or give a path",
         options[:100],
     )
+
+
+def _named(graph: Resolver, names: list[str], place: str) -> list[Symbol]:
+    """What is called by the last name, in files that could answer to the one before it."""
+    sources = graph.sources
+    paths = [each for each in sources.mentioning(names[-1]) if is_within(each, place)]
+    for outer in names[-2:-1]:
+        paths = [each for each in paths if outer in each or sources.mentions(each, outer)]
+    bindings = (each for file in sources.parsed(paths) for each in file.by_name.get(names[-1], ()))
+    defining = (
+        b for b in bindings if b.kind not in ("import", "impl") and b.key != "<constructor>"
+    )
+    return list(distinct(map(Symbol.of, defining)))
+
+
+def _is_at(symbol: Symbol, line: int) -> bool:
+    return any(each.token.start_point[0] + 1 == line for each in symbol.bindings)
 
 
 def _is_minor(symbol: Symbol) -> bool:
@@ -124,10 +132,9 @@ def _imported(graph: Resolver, names: list[str], place: str) -> list[Symbol]:
         for file in graph.sources.parsed(graph.sources.mentioning(names[-1], "python")[:1]):
             found += symbols_in(resolve_path(graph, names, file))
     if not found and len(names) > 1:
-        try:
-            classes = find(graph, ".".join(names[:-1]), place)
-        except CoveyError:
-            return []
+        classes = [
+            each for each in _named(graph, names[:-1], place) if _answers_to(each, names[:-1])
+        ]
         found += (member for each in classes for member in graph.classes.member(each, names[-1]))
     return [symbol for symbol in found if symbol.name == names[-1]]
 
@@ -139,6 +146,8 @@ def _not_found(
     near = near or _near_names(graph, names[-1], place)
     where = f" in {shown(place)}" if place else ""
     hint = f"; did you mean {some(near)}?" if near else ""
+    if files := [path for path in graph.sources.languages if module_parts(path)[-1] == names[-1]]:
+        hint = f"; that is the name of a module, {some(files, 3)}"
     return CoveyError(Code.NOT_FOUND, f"nothing defines `{'.'.join(names)}`{where}{hint}", near)
 
 

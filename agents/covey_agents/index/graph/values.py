@@ -7,6 +7,9 @@ from typing import Generic, TypeVar
 
 from covey_agents.index.graph.facts import Binding, Facts, Scope
 
+# A generated file may assign one name thousands of times.
+MAX_COMPARED = 50
+
 
 class Symbol:
     """All the bindings of one name in one scope."""
@@ -42,7 +45,7 @@ class Symbol:
     def binding(self) -> Binding:
         """The one that a reader would call the definition."""
         return min(
-            self.bindings,
+            self.bindings[:MAX_COMPARED],
             key=lambda each: (each.kind in ("import", "declaration"), "attribute" in each.flags),
         )
 

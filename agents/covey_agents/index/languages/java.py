@@ -88,6 +88,7 @@ JAVA = Language(
         implicit_self=True,
         separate_methods=True,
         file_per_class=True,
+        imports_namespaces=False,
         identifier=r"(?!\d)[\w$]+",
         keywords=words(
             "abstract assert boolean break byte case catch char class const continue default do "

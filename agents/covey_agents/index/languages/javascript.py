@@ -198,6 +198,7 @@ JAVASCRIPT = Language(
             *("{}/index" + suffix for suffix in SUFFIXES),
         ),
         members_in="file",
+        rebinds_this=True,
         ordered_locals=False,
         initializer="constructor",
         identifier=r"#?(?!\d)[\w$]+",

@@ -89,6 +89,12 @@ class Rules:
     initializer: str | None = None
     # The method of a class that makes an instance.
     allocator: str | None = None
+    # `this` in a plain function is not that of the code around it.
+    rebinds_this: bool = False
+    # An import may name a namespace, and not only what is in one.
+    imports_namespaces: bool = True
+    # C#'s `global using` and extension methods, which take a search of all files.
+    reaches_everywhere: bool = False
     # A class lives in a file of its name.
     file_per_class: bool = False
     # How to import the name `{new}` as `{old}`.

@@ -1,0 +1,35 @@
+"""The graph through the CLI, on real agents."""
+
+FILES = {
+    "lib.py": "def greet():\n    return 'hi'  # greet everyone\n",
+    "app.py": "from lib import greet\n\n\ndef main():\n    greet()\n",
+    "tests/test_app.py": "import app\n\n\ndef test_main():\n    app.main()\n",
+}
+
+
+def test_graph_command(covey, make_repo):
+    repo = make_repo(FILES)
+    assert "app.py:5 main" in covey("graph", "callers", "greet", cwd=repo).stdout
+    assert "n1 -->|calls| n0" in covey("graph", "callers", "greet", "--mermaid", cwd=repo).stdout
+    (repo / "lib.py").write_text("\n" + FILES["lib.py"])
+    (found,) = covey("graph", "def", "greet", "--json", cwd=repo).json["results"]
+    assert (found["path"], found["start_line"], found["end_line"]) == ("lib.py", 2, 3)
+    missing = covey("graph", "refs", "greeet", cwd=repo)
+    assert (missing.code, missing.stdout) == (1, "")
+    assert "did you mean greet?" in missing.stderr
+
+
+async def test_affected_tests(client, make_repo):
+    async with client(make_repo(FILES)) as covey:
+        assert await covey.call("affected_tests", paths=["lib.py", "gone.py"]) == [
+            "tests/test_app.py"
+        ]
+
+
+def test_a_rename_is_a_patch_until_it_is_applied(covey, make_repo):
+    repo = make_repo(FILES)
+    outcome = covey("run", "rename greet to welcome", "--json", cwd=repo).json
+    assert outcome["status"] == "succeeded"
+    assert "+from lib import welcome" in outcome["patch"]
+    assert "3 places in 2 files" in outcome["answer"] and "lib.py:2" in outcome["answer"]
+    assert (repo / "app.py").read_text() == FILES["app.py"]
