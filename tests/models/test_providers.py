@@ -137,6 +137,22 @@ async def test_a_call_is_read_and_its_reasoning_is_echoed_after_a_replay(name, r
     assert not {"temperature", "top_p", "stop"} & first.body.keys()
 
 
+@pytest.mark.parametrize("name", ["x", "deepseek:deepseek-reasoner"])
+async def test_a_conversation_sent_turn_by_turn_equals_one_sent_at_once(name):
+    script = [call("list_files"), thinking_chat("reasoning_content"), "", call("list_files")]
+    with ModelServer([*script, "Done.", "Done."], name) as server:
+        async with asking(server) as ask:
+            sent = prompt()
+            for _ in script:
+                turn = await ask(sent)
+                sent.exchanges.append(Exchange(turn, ["ok"] * len(turn.calls), "Go on."))
+            await ask(sent)
+        async with asking(server) as ask:
+            await ask(sent)
+    assert server.requests[-1].body == server.requests[-2].body
+    assert len(server.requests[-1].messages) == 10
+
+
 async def test_openai_is_asked_to_store_nothing_and_its_price_is_known():
     turn, requests = await two_turns("openai:gpt-5.6", responses(), responses())
     assert requests[0].body["store"] is False and turn.usage.dollars > 0

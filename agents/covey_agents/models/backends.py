@@ -8,6 +8,7 @@ import httpx2
 from pydantic_ai.models import Model
 
 from covey_agents.config.providers import COMPATIBLE, PROVIDERS
+from covey_agents.models import chat_history
 from covey_agents.models.profile import Endpoint
 
 CONNECT_SECONDS = 10
@@ -124,7 +125,8 @@ def _regularise(completions: Any) -> None:
     async def create_stream(**request: Any) -> ChatStream:
         # The SDK walks every typed message, which would be most of a long step's own time. It
         # passes `extra_body` on as it is.
-        body = {"messages": request["messages"], **(request.get("extra_body") or {})}
+        body = dict(request["extra_body"])
+        body["messages"] = body.pop(chat_history.KEY).completed(request["messages"])
         stream = await create(**request | {"messages": [], "extra_body": body})
         return ChatStream(stream.response)
 

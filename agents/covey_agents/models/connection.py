@@ -22,7 +22,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from covey_agents.config.providers import PROVIDERS
-from covey_agents.models import backends, messages, traits
+from covey_agents.models import backends, chat_history, messages, traits
 from covey_agents.models.conversation import Prompt, Turn, tokens_in
 from covey_agents.models.failures import Cause, ProviderFailure, classify
 from covey_agents.models.listener import Listener, Show
@@ -154,11 +154,15 @@ class Connection:
             and self._model.profile.get("supports_json_schema_output", False)
         )
         listener = Listener(show, readable=not (enveloped or prompt.schema))
+        settings = self._settings(output_limit)
+        if self.endpoint.api == "chat":
+            history = chat_history.ChatHistory(prompt, form=(self, enveloped))
+            prompt, settings["extra_body"] = history.unseen, {chat_history.KEY: history}
         try:
             async with model_request_stream(
                 self._model,
                 messages.messages_of(prompt, enveloped),
-                model_settings=self._settings(output_limit),
+                model_settings=settings,
                 model_request_parameters=messages.parameters_of(prompt, enveloped, constrained),
             ) as stream:
                 async for event in stream:

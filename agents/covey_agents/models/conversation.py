@@ -1,5 +1,6 @@
 """What is sent to a model and what comes back, in terms that no provider owns."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,8 +72,8 @@ class Exchange:
     """One for each of the turn's calls."""
     remark: str = ""
     tokens: int = field(init=False)
-    rendered: dict[bool, Any] = field(default_factory=dict, init=False)
-    """Its messages with native tools and without, so that a turn's cost does not grow."""
+    rendered: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    """Its messages in each form that they were needed in, so that they are made once."""
 
     def __post_init__(self) -> None:
         turn = self.turn
