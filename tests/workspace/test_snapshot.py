@@ -85,6 +85,13 @@ def test_products_hold_no_cache_and_no_secret(bench, make_repo):
     assert set(view.workspace.withheld) == {"local/cfg/.env", "local/key"}
 
 
+def test_a_folders_name_is_secret_only_where_it_is_not_code(bench, make_repo):
+    files = ["secrets/db", "app/secrets/x.py", ".envs/prod", ".env/pyvenv.cfg"]
+    root = make_repo(dict.fromkeys(files, "") | {".gitignore": "/secrets/\n"}, commit=False)
+    workspace = bench.snapshot(root).workspace
+    assert (workspace.withheld, workspace.products) == ([".envs/", "secrets/"], [".env/"])
+
+
 def test_a_tracked_file_is_kept_although_ignored(bench, make_repo):
     root = make_repo({"out/kept": "1"})
     write_files(root, {".gitignore": "out/\n", "out/made": "2"})

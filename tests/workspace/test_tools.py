@@ -1,5 +1,12 @@
+import ast
+import graphlib
+import inspect
+import random
+from pathlib import Path
+
 import pytest
 
+from covey_agents.executor.breakage import new_syntax_error
 from covey_agents.search import grep
 from tests.support.model_server import ModelServer, call
 from tests.support.stack import write_files
@@ -106,6 +113,21 @@ async def test_a_catastrophic_pattern_ends(bench, make_repo, monkeypatch):
 )
 async def test_broken_syntax_is_reported(covey, call, warns):
     assert ("syntax error" in await covey.call(call[0], **call[1])) == warns
+
+
+def test_checking_only_the_nearest_definitions_misses_no_breakage():
+    source, dice = Path(inspect.getfile(graphlib)).read_bytes(), random.Random(3)
+    source += b"try:\n    def f(): pass\nexcept E:\n    def g(): pass\n"
+    for n in range(source.count(b"\n")):
+        lines = source.split(b"\n")
+        for change in (b"", lines[n][4:], b"  " + lines[n], lines[n] + dice.choice([b"(", b'"""'])):
+            after = b"\n".join([*lines[:n], change, *lines[n + 1 :]])
+            try:
+                compile(after, "a.py", "exec", ast.PyCF_ONLY_AST)
+                broken = False
+            except SyntaxError:
+                broken = True
+            assert bool(new_syntax_error("a.py", source, after)) == broken, (n, change)
 
 
 async def test_moving_deleting_and_creating(covey):

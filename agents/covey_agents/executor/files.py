@@ -49,7 +49,7 @@ def register(agent: Agent, trees: Trees) -> None:
         """Create a file, and its folders, or replace all of it."""
         return await change(ctx, writing.write, path, content)
 
-    @writes
+    @agent.capability(effect="write", staged=True, lane="query", rebases=True)
     async def edit_file(
         ctx: Context, path: str, old: str, new: str, replace_all: bool = False
     ) -> str:

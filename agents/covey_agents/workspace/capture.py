@@ -129,7 +129,8 @@ def _lists(layout: Layout, kept_out: set[str]) -> tuple[list[str], list[str]]:
 
 def _holds_secret(path: Path) -> bool:
     try:
-        return secret_content(str(path), read_regular(path, SNIFF_BYTES))
+        small = path.lstat().st_size <= SNIFF_BYTES
+        return small and secret_content(str(path), read_regular(path, SNIFF_BYTES))
     except OSError:  # A link, or nothing that a command could read either.
         return False
 

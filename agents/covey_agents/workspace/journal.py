@@ -105,7 +105,9 @@ def resume(store: Store) -> list[str]:
         except msgspec.DecodeError:
             if path.suffix != ".tidy":
                 raise CoveyError(Code.CORRUPT, f"cannot read the apply journal {path}") from None
-            path.unlink()  # Cut short while it was written, before anything else was.
+            # Cut short while it was written, before the tree was touched.
+            path.with_suffix(".receipt").unlink(missing_ok=True)
+            path.unlink()
             continue
         journal = Journal(store, path.stem, transaction, path.suffix)
         # A root that is missing may be on a disk that will be mounted again.

@@ -66,7 +66,11 @@ def submitting(store: Store, goal: str, base: str) -> Iterator[None]:
 
 def settle(store: Store, goal: str, base: str, final: str) -> None:
     """Records the end of a goal that was submitted here: its coordinator may be elsewhere."""
-    if load(goal_file(store, "pins", goal), Pin) == Pin(base):
+    try:
+        running = load(goal_file(store, "pins", goal), Pin) == Pin(base)
+    except CoveyError:  # A power cut tore it.
+        running = True
+    if running:
         pin(store, goal, base, final)
 
 

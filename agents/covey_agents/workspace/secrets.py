@@ -17,7 +17,7 @@ CREDENTIAL_FILES = any_of(
     ".git-credentials .htpasswd .s3cfg .boto .dockercfg .vault-token .vault_pass* .terraformrc "
     ".secrets *.secret *.secrets *.kdbx *.tfstate *.tfstate.backup terraform.tfvars *.auto.tfvars "
     "kubeconfig *.kubeconfig .bash_history .zsh_history credentials .credentials "
-    "client_secret*.json "
+    "client_secret*.json service[-_]account*.json "
     + " ".join(
         f"{stem}.{extension}"
         for stem in ("credentials", ".credentials", "secret", "secrets", ".secrets")
@@ -25,7 +25,9 @@ CREDENTIAL_FILES = any_of(
     )
 )
 CREDENTIAL_PATHS = re.compile(r"(?:^|/)(?:\.docker/config\.json|\.config/gh/hosts\.yml)$")
-SECRET_FOLDERS = any_of(".ssh .aws .gnupg .kube .azure .secrets .password-store")
+SECRET_FOLDERS = any_of(".ssh .aws .gnupg .kube .azure .secrets .password-store .env .envs")
+# Committed, these are usually source code.
+SECRET_IF_IGNORED = any_of("secret secrets credentials keys")
 # Templates, public halves, and source code that is merely named after a secret.
 HARMLESS = re.compile(
     r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)(?:$|[._-])"

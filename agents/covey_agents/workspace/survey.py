@@ -17,7 +17,12 @@ from covey_agents.workspace.exclusions import parse_patterns
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.objects import is_git_name
 from covey_agents.workspace.products import CACHES, DEPENDENCIES, STAGING_PREFIX
-from covey_agents.workspace.secrets import SECRET_FOLDERS, is_test_key, secret_name
+from covey_agents.workspace.secrets import (
+    SECRET_FOLDERS,
+    SECRET_IF_IGNORED,
+    is_test_key,
+    secret_name,
+)
 from covey_agents.workspace.stamps import lasting_stamp
 from covey_protocol.errors import Code, CoveyError
 
@@ -190,6 +195,12 @@ class Surveyor:
             return True
         return os.access(f"{self._base}{folder.path}/pyvenv.cfg", os.F_OK)
 
+    def _is_secret_folder(self, folder: Found, ignored: bool) -> bool:
+        named = SECRET_FOLDERS.match(folder.name) or (
+            ignored and SECRET_IF_IGNORED.match(folder.name)
+        )
+        return bool(named) and not self._is_generated(folder)  # `.env` may be a virtualenv.
+
     def _sort(self, item: Found, ignored: bool) -> Place | None:
         """Files the item, and returns it as a place if it is to be entered."""
         survey, place, listed = self._survey, item.place, item.listed
@@ -199,7 +210,7 @@ class Surveyor:
             survey.withheld.append(listed)
         elif not item.is_folder:
             self._sort_file(item, ignored, allowed)
-        elif SECRET_FOLDERS.match(item.name) and not allowed:
+        elif self._is_secret_folder(item, ignored) and not allowed:
             survey.withheld.append(listed)
         elif allowed or not ignored:
             survey.folders.append(listed)

@@ -42,7 +42,7 @@ def _vet_link(store: Store, root: Path, final: str, path: str, moved: bool) -> N
         inner = ".."
     # Links that the snapshot left out, such as those in `.venv`, can lead outside too.
     if not Path(os.path.realpath(root / inner)).is_relative_to(root):
-        raise _refusal(path, "is a link that leads outside the repository, into .git or nowhere")
+        raise _refusal(path, "is a link that leaves the repository; `--only` can take the rest")
 
 
 def _refusal(path: str, why: str) -> CoveyError:
