@@ -26,7 +26,7 @@ class Nearby:
 
     async def bonuses(self, ctx: Context, index: TreeIndex, query: str) -> dict[int, float]:
         nearest = await self.about(ctx, query, ["code", "prose"])
-        return bonuses(index, query, nearest.hits.values()) if nearest.hits else {}
+        return bonuses(index, nearest.hits.values())
 
     async def about(
         self, ctx: Context, query: str, sorts: list[Sort], wait: bool = False

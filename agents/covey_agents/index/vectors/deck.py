@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from hashlib import sha256
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from covey_agents.index.admission import CAP_BYTES, Verdict, judge
@@ -80,7 +80,8 @@ class Deck:
 def cards_of(
     store: Store, tree: str, since: str | None, summaries: Mapping[str, str]
 ) -> Iterator[Card]:
-    """Summaries were asked for. Then each source file gets one, so a part is a fair sample."""
+    """Summaries were asked for, so they lead. Then the files take turns: filling one file after
+    another ranks worse while half done, since it favours those that came first."""
     deck = Deck(store, tree, since)
 
     def cards() -> Iterator[Card]:
@@ -91,7 +92,8 @@ def cards_of(
             if pieces := deck.pieces(file):
                 yield _file_card(pieces)
         for roles in ([Role.SOURCE], [Role.DOC], [Role.TEST, Role.EXAMPLE]):
-            yield from map(_chunk_card, deck.all_pieces(*roles))
+            rounds = zip_longest(*map(deck.pieces, deck.files(*roles)))
+            yield from map(_chunk_card, filter(None, chain.from_iterable(rounds)))
 
     return islice(cards(), MOST_CARDS)
 

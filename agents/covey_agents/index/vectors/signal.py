@@ -1,38 +1,32 @@
 """Similarity as a signal of the ranker."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from covey_agents.index.segment import label
 from covey_agents.index.view import TreeIndex
 
 NEIGHBOURS = 50
-QUERY_WORDS = 48
+TITLE_WORDS, QUERY_WORDS = 4, 48
 LEAST_SIMILARITY = 0.3
+WEIGHT = 4.0
+"""Logits for each unit of cosine. `benchmarks.vectors_quality` shows how others do."""
 
 Neighbours = Sequence[tuple[dict[str, Any], float]]
 
 
-class Weights(NamedTuple):
-    """Logits for each unit of cosine. `python -m benchmarks.vectors` shows how others do."""
-
-    phrase: float
-    report: float
-
-
-WEIGHTS = Weights(4, 4)
-
-
 def opening(query: str) -> str:
-    return " ".join(query[:1000].split()[:QUERY_WORDS])
+    """A report's title says as much as its body does, in a tenth of the time."""
+    start = query.strip()[:1000]
+    title = start.partition("\n")[0].split()
+    return " ".join((title if len(title) >= TITLE_WORDS else start.split())[:QUERY_WORDS])
 
 
 def bonuses(
-    index: TreeIndex, query: str, found: Iterable[Neighbours], weights: Weights = WEIGHTS
+    index: TreeIndex, found: Iterable[Neighbours], weight: float = WEIGHT
 ) -> dict[int, float]:
     """By chunk number. Only a lead over the last neighbour counts, so a chunk that has no vector
     yet fares as most chunks do, and models whose cosines all run high are not overrated."""
-    weight = weights.report if len(opening(query).split()) == QUERY_WORDS else weights.phrase
     by_chunk: dict[int, float] = {}
     for neighbours in found:
         last = neighbours[-1][1] if len(neighbours) >= NEIGHBOURS else 0
