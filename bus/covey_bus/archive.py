@@ -40,7 +40,10 @@ class Archive:
             records += msgspec.msgpack.decode(zlib.decompress(data), type=list[Record])
         return records
 
-    async def append(self, goal: str, parts: list[Part], records: list[Record]) -> None:
+    async def add(self, goal: str, run: int, records: list[Record]) -> None:
+        """Does nothing if the run is there already."""
+        if len(parts := await self.parts(goal)) != run:
+            return
         data = zlib.compress(msgspec.msgpack.encode(records), 1)
         if len(data) <= MAX_INLINE_BYTES:
             part = Part(VERSION, inline=b64encode(data).decode())

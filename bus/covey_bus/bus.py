@@ -31,8 +31,8 @@ class Bus:
         self.connection = Connection(address, patience)
         self.blobs = Blobs(self.connection)
         self.codec = Codec(self.blobs)
-        archive = Archive(self.bucket("archive"), self.blobs)
-        self.log = Log(self.connection, self.codec, archive, role)
+        self.archive = Archive(self.bucket("archive"), self.blobs)
+        self.log = Log(self.connection, self.codec, self.archive, role)
         self.registry = Registry(self.connection)
         self.affinity = Affinity()
 

@@ -158,12 +158,12 @@ class Connection:
         message: dict[str, Any] = answer["message"]
         return message
 
-    async def scan(self, stream: str, subject: str, start: int = 1) -> list[Msg]:
-        """Every stored message that matches, in order."""
+    async def scan(self, stream: str, subject: str, start: int = 1, limit: int = 0) -> list[Msg]:
+        """Every stored message that matches, in order, or the first `limit` of them."""
         deadline = time.monotonic() + self.patience
         while True:
             try:
-                return await self._scan(stream, subject, start)
+                return await self._scan(stream, subject, start, limit)
             except JetStreamError as error:
                 if error.number == NO_STREAM:
                     return []
@@ -179,7 +179,7 @@ class Connection:
             reason = "JetStream does not answer; is it enabled, and is a coordinator running?"
         return CoveyError(Code.BUS_UNAVAILABLE, f"cannot use the bus at {self.address}: {reason}")
 
-    async def _scan(self, stream: str, subject: str, start: int) -> list[Msg]:
+    async def _scan(self, stream: str, subject: str, start: int, limit: int) -> list[Msg]:
         config = {
             "filter_subject": subject,
             "deliver_policy": "by_start_sequence",
@@ -200,12 +200,16 @@ class Connection:
             while True:
                 await self.nats.publish(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", page, inbox)
                 for _ in range(PAGE_SIZE):
-                    message = await subscription.next_msg(TIMEOUT_SECONDS)
+                    # A timeout costs more than the message, so only a real wait has one.
+                    wait = None if subscription.pending_msgs else TIMEOUT_SECONDS
+                    message = await subscription.next_msg(wait)
                     if not message.reply:
                         if (message.headers or {}).get("Status") not in ("404", "408"):
                             raise nats.errors.TimeoutError
                         return found
                     found.append(message)
+                    if len(found) == limit:
+                        return found
         finally:
             with suppress(nats.errors.Error):
                 await subscription.unsubscribe()

@@ -8,7 +8,7 @@ from covey_protocol import subjects
 
 LOG = "COVEY"
 BLOBS = "covey_blobs"
-GOALS_QUEUE, ENDED_QUEUE = "goals", "ended"
+GOALS_QUEUE = "goals"
 LIVENESS_SECONDS = 6
 ACK_WAIT_SECONDS = 2
 

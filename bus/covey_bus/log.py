@@ -12,7 +12,7 @@ from covey_bus.archive import Archive, Record
 from covey_bus.bucket import FIRST_WRITE_ONLY
 from covey_bus.codec import MAX_INLINE_BYTES, Codec, encode
 from covey_bus.connection import ALREADY_WRITTEN, Connection, JetStreamError
-from covey_bus.layout import LOG, queue_holding
+from covey_bus.layout import LOG
 from covey_protocol import subjects
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import End, Entry, Fact
@@ -68,7 +68,7 @@ class Log:
         """The goal's whole log, from the archive and the live stream."""
         while True:
             parts = await self._archive.parts(goal)
-            live, _ = await self._live_records(goal, len(parts))
+            live = await self._live_records(goal, len(parts))
             # The goal may have been archived between the two reads.
             if parts == await self._archive.parts(goal):
                 return await self._entries([*await self._archive.read(parts), *live])
@@ -100,28 +100,6 @@ class Log:
 
     async def is_archived(self, goal: str, run: int) -> bool:
         return run < len(await self._archive.parts(goal))
-
-    async def archive(self, goal: str, run: int) -> None:
-        """Moves a run that has ended out of the live stream."""
-        parts = await self._archive.parts(goal)
-        if run > len(parts):
-            raise CoveyError(Code.CONFLICT, f"an earlier run of goal {goal} is not archived yet")
-        records, sequences = await self._live_records(goal, run)
-        later = subjects.submission(goal, run + 1)
-        count = next(
-            (n for n, (subject, _) in enumerate(records) if subject == later), len(records)
-        )
-        if not count:
-            return
-        if run == len(parts):
-            await self._archive.append(goal, parts, records[:count])
-        # Server 2.9 tries for ever to redeliver a purged message that was never acknowledged,
-        # and a few such stall their queue.
-        for (subject, _), sequence in zip(records[:count], sequences, strict=False):
-            if queue := queue_holding(subject):
-                await self._connection.send(f"$JS.ACK.{LOG}.{queue}.1.{sequence}.0.0.0", b"")
-        purge = {"filter": subjects.facts_of(goal), "seq": sequences[count - 1] + 1}
-        await self._connection.api(f"STREAM.PURGE.{LOG}", purge)
 
     @asynccontextmanager
     async def listen(
@@ -157,14 +135,13 @@ class Log:
         async with self.listen(subject, expected.arrive, expected.look_again):
             yield expected
 
-    async def _live_records(self, goal: str, run: int) -> tuple[list[Record], list[int]]:
+    async def _live_records(self, goal: str, run: int) -> list[Record]:
         first = await self._connection.last(LOG, subjects.submission(goal, run))
         if first is None:
-            return [], []
+            return []
         # Without a start, the server would walk the whole stream.
         messages = await self._connection.scan(LOG, subjects.facts_of(goal), first["seq"])
-        sequences = [message.metadata.sequence.stream for message in messages]
-        return [(message.subject, message.data) for message in messages], sequences
+        return [(message.subject, message.data) for message in messages]
 
     async def _entries(self, records: list[Record]) -> list[Entry]:
         entries = []

@@ -15,15 +15,19 @@ RENEW_SECONDS = 3.0
 EXPIRES_NANOSECONDS = 10 * 10**9
 
 
+def delivery_of(message: Msg) -> tuple[int, int, float]:
+    """How often it was delivered, its place in the stream, and when it was stored."""
+    # ...<delivered>.<stream sequence>.<consumer sequence>.<time>.<pending>
+    parts = message.reply.split(".")
+    first = 4 if len(parts) == 9 else 6
+    return int(parts[first]), int(parts[first + 1]), int(parts[first + 3]) / 1e9
+
+
 class Delivery:
     def __init__(self, connection: Connection, message: Msg) -> None:
         self._connection = connection
         self.subject, self.data, self.lease = message.subject, message.data, message.reply
-        # ...<delivered>.<stream sequence>.<consumer sequence>.<time>.<pending>
-        parts = message.reply.split(".")
-        first = 4 if len(parts) == 9 else 6
-        self.count, self.sequence = int(parts[first]), int(parts[first + 1])
-        self.stored_at = int(parts[first + 3]) / 1e9
+        self.count, self.sequence, self.stored_at = delivery_of(message)
 
     async def ack(self) -> None:
         await self._connection.send(self.lease, b"")
@@ -43,10 +47,9 @@ class Queue:
         subject: str,
         room: Callable[[], int],
         take: Callable[[Delivery], None],
-        ack_wait: float = ACK_WAIT_SECONDS,
     ) -> None:
         self._connection, self._name, self._subject = connection, name, subject
-        self._room, self._take, self._ack_wait = room, take, ack_wait
+        self._room, self._take = room, take
         self._requested = 0
         self._inbox = ""
         self._stale = False
@@ -57,7 +60,7 @@ class Queue:
             "durable_name": self._name,
             "filter_subject": self._subject,
             "ack_policy": "explicit",
-            "ack_wait": int(self._ack_wait * 1e9),
+            "ack_wait": ACK_WAIT_SECONDS * 10**9,
             "max_ack_pending": -1,
             "max_waiting": 100_000,
         }

@@ -292,4 +292,5 @@ class Worker:
         run = keys.place_of(task.key).run
         if task.cleanup:
             return False
-        return await self._bus.log.find(subjects.halt(goal, run), Halt) is not None
+        halt = await self._bus.log.find(subjects.halt(goal, run), Halt)
+        return halt is not None or await self._bus.log.is_archived(goal, run)

@@ -158,4 +158,5 @@ async def test_an_archived_goal_can_be_read_and_retried(home, covey, tmp_path):
         assert [event.kind async for event in goal.events()][-1] == "end"
         if status == "failed":
             await covey.retry(failed.id)
-    assert await covey.bus.log.read_from(failed.id, 1) == []
+    while await covey.bus.log.read_from(failed.id, 1):
+        await asyncio.sleep(0.1)

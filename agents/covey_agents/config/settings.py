@@ -19,7 +19,7 @@ class BusSettings(Section, frozen=True):
     credentials: str | None = None
     idle_seconds: float = 900
     """How long the local stack stays up with nothing to do."""
-    archive_after: float = 60
+    archive_after: float = 10
     """Seconds from a goal's end until its log leaves the live stream."""
 
 

@@ -26,6 +26,6 @@ def build(settings: Settings) -> Agent:
             pin(trees.store, outcome.id, outcome.base, outcome.tree or outcome.base)
 
     agent.background(lambda bus: Goals(agent, bus, keep_patch).serve())
-    agent.background(lambda bus: archive_ended_goals(bus, settings.bus.archive_after))
+    agent.background(lambda bus: archive_ended_goals(bus, agent.id, settings.bus.archive_after))
     agent.on_idle(trees.store.forget)
     return agent

@@ -58,6 +58,7 @@ class Driver:
                     await self._step()
         finally:
             self._flights.land_all()
+            del self._flights  # It points back here, and would keep the goal's log in memory.
             if self._alarm:
                 self._alarm[1].cancel()
         return self._state.end
@@ -122,6 +123,8 @@ class Driver:
         return planned
 
     def _hear(self, entry: Entry) -> None:
+        if self._state.end:
+            return
         fact = entry.fact
         self._heard_at, self._silence = time.time(), FIRST_SILENCE_SECONDS
         self._mirror_due = self._mirror_due or self._heard_at + self._mirror_pause()

@@ -1,0 +1,117 @@
+"""Moves runs that have ended from the live stream to the archive.
+
+Reading or purging one goal by subject costs the server a walk over every live subject, so the
+sweeper reads the stream once, in order, and cuts it off from the front.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from nats.aio.msg import Msg
+
+from covey_bus.archive import Archive, Record
+from covey_bus.connection import Connection, JetStreamError
+from covey_bus.layout import LOG
+from covey_bus.queue import delivery_of
+from covey_protocol import subjects
+
+PAGE_SIZE = 4000
+AT_ONCE = 256
+# A stopped step may still write its result after the goal's end.
+STRAGGLER_SECONDS = 3.0
+# After this long behind a goal that is still running, messages are deleted one by one.
+STUCK_SECONDS = 30.0
+
+
+@dataclass
+class _Run:
+    goal: str
+    number: int
+    records: list[Record] = field(default_factory=list)
+    sequences: list[int] = field(default_factory=list)
+    ended_at: float | None = None
+
+
+class Sweeper:
+    """Two at once are harmless: a run is in the archive before any of it is removed."""
+
+    def __init__(self, connection: Connection, archive: Archive, after_seconds: float) -> None:
+        self._connection, self._archive, self._after = connection, archive, after_seconds
+        self._cursor, self._floor = 1, 1
+        self._unread: list[Msg] = []
+        self._runs: dict[tuple[str, int], _Run] = {}
+        self._latest: dict[str, _Run] = {}
+        self._garbage: list[tuple[int, float]] = []
+
+    async def sweep(self) -> bool:
+        """Whether there is more to do at once."""
+        horizon = time.time() - self._after
+        if not self._unread:
+            state = (await self._connection.api(f"STREAM.INFO.{LOG}"))["state"]
+            if state["messages"] and state["last_seq"] >= self._cursor:
+                self._unread = await self._connection.scan(LOG, "", self._cursor, PAGE_SIZE)
+        full_page = len(self._unread) == PAGE_SIZE
+        read_until = self._read(horizon)
+        more = full_page and not self._unread
+        await self._archive_ended((read_until if more else horizon) - STRAGGLER_SECONDS)
+        await self._remove()
+        return more
+
+    def _read(self, horizon: float) -> float:
+        stored_at = 0.0
+        for position, message in enumerate(self._unread):
+            _, sequence, stored_at = delivery_of(message)
+            if stored_at > horizon:
+                self._unread = self._unread[position:]
+                return stored_at
+            self._sort(message, sequence, stored_at)
+            self._cursor = sequence + 1
+        self._unread = []
+        return stored_at
+
+    def _sort(self, message: Msg, sequence: int, stored_at: float) -> None:
+        subject = message.subject
+        goal, last = subject.split(".")[1], subject.rpartition(".")[2]
+        if last.isdecimal() and subject == subjects.submission(goal, int(last)):
+            self._runs[goal, int(last)] = self._latest[goal] = _Run(goal, int(last))
+        if (run := self._latest.get(goal)) is None:
+            # Written by an agent that had not heard of the end.
+            return self._garbage.append((sequence, time.time()))
+        run.records.append((subject, message.data))
+        run.sequences.append(sequence)
+        if subject == subjects.end(goal, run.number):
+            run.ended_at = stored_at
+
+    async def _archive_ended(self, before: float) -> None:
+        due = [run for run in self._runs.values() if run.ended_at and run.ended_at < before]
+        # A retry goes in after the run before it.
+        firsts = [run for run in due if (run.goal, run.number - 1) not in self._runs]
+        for start in range(0, len(firsts), AT_ONCE):
+            await asyncio.gather(*map(self._store, firsts[start : start + AT_ONCE]))
+
+    async def _store(self, run: _Run) -> None:
+        await self._archive.add(run.goal, run.number, run.records)
+        del self._runs[run.goal, run.number]
+        if self._latest[run.goal] is run:
+            del self._latest[run.goal]
+        self._garbage += ((sequence, time.time()) for sequence in run.sequences)
+
+    async def _remove(self) -> None:
+        floor = min((run.sequences[0] for run in self._runs.values()), default=self._cursor)
+        if floor > self._floor:
+            await self._connection.api(f"STREAM.PURGE.{LOG}", {"seq": floor})
+            self._floor = floor
+        stuck_since = time.time() - STUCK_SECONDS
+        stuck = [seq for seq, since in self._garbage if seq >= floor and since < stuck_since]
+        self._garbage = [
+            item for item in self._garbage if item[0] >= floor and item[1] >= stuck_since
+        ]
+        for start in range(0, len(stuck), AT_ONCE):
+            await asyncio.gather(*map(self._delete, stuck[start : start + AT_ONCE]))
+
+    async def _delete(self, sequence: int) -> None:
+        with suppress(JetStreamError):  # Another sweeper was first.
+            request = {"seq": sequence, "no_erase": True}
+            await self._connection.api(f"STREAM.MSG.DELETE.{LOG}", request)
