@@ -17,7 +17,7 @@ from nats.aio.msg import Msg
 from nats.nuid import NUID
 
 from covey_bus.address import Address
-from covey_bus.replies import TIMEOUT_SECONDS, Replies
+from covey_bus.replies import TIMEOUT_SECONDS, Mailbox, Replies
 from covey_protocol.errors import Code, CoveyError
 
 PAGE_SIZE = 200
@@ -168,7 +168,7 @@ class Connection:
                 if error.number == NO_STREAM:
                     return []
                 raise
-            except nats.errors.Error:
+            except (TimeoutError, nats.errors.Error):
                 if self.nats.is_closed or time.monotonic() > deadline:
                     raise self.unavailable() from None
 
@@ -192,28 +192,26 @@ class Connection:
         created = await self.api(
             f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}
         )
-        consumer, inbox = f"{stream}.{created['name']}", self.nats.new_inbox()
-        subscription = await self.nats.subscribe(inbox)
+        consumer = f"{stream}.{created['name']}"
+        async with Mailbox(self.nats) as mailbox:
+            try:
+                return await self._pull_all(consumer, mailbox, limit)
+            finally:
+                await self.send(f"$JS.API.CONSUMER.DELETE.{consumer}", b"", mailbox.subject)
+
+    async def _pull_all(self, consumer: str, mailbox: Mailbox, limit: int) -> list[Msg]:
         found: list[Msg] = []
-        try:
-            page = msgspec.json.encode({"batch": PAGE_SIZE, "no_wait": True})
-            while True:
-                await self.nats.publish(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", page, inbox)
-                for _ in range(PAGE_SIZE):
-                    # A timeout costs more than the message, so only a real wait has one.
-                    wait = None if subscription.pending_msgs else TIMEOUT_SECONDS
-                    message = await subscription.next_msg(wait)
-                    if not message.reply:
-                        if (message.headers or {}).get("Status") not in ("404", "408"):
-                            raise nats.errors.TimeoutError
-                        return found
-                    found.append(message)
-                    if len(found) == limit:
-                        return found
-        finally:
-            with suppress(nats.errors.Error):
-                await subscription.unsubscribe()
-            await self.send(f"$JS.API.CONSUMER.DELETE.{consumer}", b"", inbox)
+        page = msgspec.json.encode({"batch": PAGE_SIZE, "no_wait": True})
+        while not limit or len(found) < limit:
+            await self.nats.publish(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", page, mailbox.subject)
+            for _ in range(PAGE_SIZE):
+                message = await mailbox.next(TIMEOUT_SECONDS)
+                if not message.reply:
+                    if (message.headers or {}).get("Status") not in ("404", "408"):
+                        raise TimeoutError
+                    return found[: limit or None]
+                found.append(message)
+        return found[:limit]
 
     async def _remember(self, error: Exception) -> None:
         self._last_error = error

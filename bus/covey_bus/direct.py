@@ -4,14 +4,13 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 import nats.errors
-from nats.aio.msg import Msg
 
 from covey_bus.bus import Bus
 from covey_bus.connection import INBOX
 from covey_bus.heartbeat import IN_PROGRESS
+from covey_bus.replies import Mailbox
 from covey_protocol import subjects
 from covey_protocol.capability import AgentCard
 from covey_protocol.errors import Code, CoveyError, Failure
@@ -101,15 +100,12 @@ def _room(card: AgentCard, task: Task) -> int:
 async def _exchange(
     bus: Bus, subject: str, data: bytes, on_progress: OnProgress | None, approver: Approver | None
 ) -> Result:
-    client, inbox = bus.connection.nats, bus.connection.nats.new_inbox()
-    try:
-        subscription = await client.subscribe(inbox)
-    except nats.errors.Error:
-        raise bus.connection.unavailable() from None
-    try:
-        await bus.connection.send(subject, data, inbox)
+    if bus.connection.nats.is_closed:
+        raise CoveyError(Code.BUS_UNAVAILABLE, "the connection to the bus was closed")
+    async with Mailbox(bus.connection.nats) as mailbox:
+        await bus.connection.send(subject, data, mailbox.subject)
         while True:
-            reply: Msg = await subscription.next_msg(SILENCE_SECONDS)
+            reply = await mailbox.next(SILENCE_SECONDS)
             if not reply.data:
                 raise nats.errors.NoRespondersError
             if reply.data == IN_PROGRESS:
@@ -121,11 +117,6 @@ async def _exchange(
                 on_progress(message)
             elif isinstance(message, Question) and reply.reply.startswith(INBOX):
                 await bus.tell(reply.reply, await decide(message, approver))
-    except nats.errors.ConnectionClosedError:
-        raise CoveyError(Code.BUS_UNAVAILABLE, "the connection to the bus was closed") from None
-    finally:
-        with suppress(nats.errors.Error):
-            await subscription.unsubscribe()
 
 
 async def decide(question: Question, approver: Approver | None) -> Decision:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import time
+from contextlib import suppress
 
 import nats.errors
 from nats.aio.client import Client as Nats
@@ -47,3 +48,25 @@ class Replies:
                 return
             if not reply.done():
                 reply.set_result(b"")
+
+
+class Mailbox:
+    """An inbox for many replies. The library's `next_msg` starts two tasks for each."""
+
+    def __init__(self, client: Nats) -> None:
+        self._client, self.subject = client, client.new_inbox()
+        self._messages: asyncio.Queue[Msg] = asyncio.Queue()
+
+    async def __aenter__(self) -> "Mailbox":
+        self._subscription = await self._client.subscribe(self.subject, cb=self._messages.put)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with suppress(nats.errors.Error):
+            await self._subscription.unsubscribe()
+
+    async def next(self, seconds: float) -> Msg:
+        if not self._messages.empty():
+            return self._messages.get_nowait()
+        async with asyncio.timeout(seconds):
+            return await self._messages.get()

@@ -13,7 +13,7 @@ from nats.aio.msg import Msg
 
 from covey_bus.archive import Archive, Record
 from covey_bus.connection import Connection, JetStreamError
-from covey_bus.layout import LOG
+from covey_bus.layout import LOG, queue_holding
 from covey_bus.queue import delivery_of
 from covey_protocol import subjects
 
@@ -22,7 +22,7 @@ AT_ONCE = 256
 # A stopped step may still write its result after the goal's end.
 STRAGGLER_SECONDS = 3.0
 # After this long behind a goal that is still running, messages are deleted one by one.
-STUCK_SECONDS = 30.0
+STUCK_SECONDS = 10.0
 
 
 @dataclass
@@ -88,8 +88,25 @@ class Sweeper:
         due = [run for run in self._runs.values() if run.ended_at and run.ended_at < before]
         # A retry goes in after the run before it.
         firsts = [run for run in due if (run.goal, run.number - 1) not in self._runs]
+        await self._settle_queues(firsts)
         for start in range(0, len(firsts), AT_ONCE):
             await asyncio.gather(*map(self._store, firsts[start : start + AT_ONCE]))
+
+    async def _settle_queues(self, runs: list[_Run]) -> None:
+        """Server 2.9 redelivers a removed message for ever unless it was acked, and stalls."""
+        queued: dict[str, list[int]] = {}
+        for run in runs:
+            for (subject, _), sequence in zip(run.records, run.sequences, strict=True):
+                if queue := queue_holding(subject):
+                    queued.setdefault(queue, []).append(sequence)
+        for queue, sequences in queued.items():
+            with suppress(JetStreamError):  # No agent ever served it.
+                info = await self._connection.api(f"CONSUMER.INFO.{LOG}.{queue}")
+                for sequence in sequences:
+                    if sequence > info["ack_floor"]["stream_seq"]:
+                        await self._connection.send(
+                            f"$JS.ACK.{LOG}.{queue}.1.{sequence}.0.0.0", b""
+                        )
 
     async def _store(self, run: _Run) -> None:
         await self._archive.add(run.goal, run.number, run.records)

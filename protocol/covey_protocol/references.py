@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Container, Iterator, Mapping
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -51,13 +52,14 @@ def _fill(value: Any, outputs: Mapping[str, Any], text: bool = False) -> Any:
 
 def _fill_command(command: str, outputs: Mapping[str, Any]) -> str:
     """An output joins a command through a variable, whose value the shell never runs."""
+    names = (name for n in count(1) if (name := f"output{n}_") not in command)
     variables: dict[str, str] = {}
     quote = ""
 
     def replace(token: re.Match[str]) -> str:
         nonlocal quote
         if token[1] in outputs:
-            value = "${" + variables.setdefault(token[1], f"output{len(variables) + 1}_") + "}"
+            value = "${" + variables.setdefault(token[1], next(names)) + "}"
             return value if quote == '"' else f'{quote}"{value}"{quote}'
         # A backslash escapes nothing between single quotes.
         mark = token[0][-1] if quote == "'" else token[0]

@@ -160,3 +160,15 @@ async def test_an_archived_goal_can_be_read_and_retried(home, covey, tmp_path):
             await covey.retry(failed.id)
     while await covey.bus.log.read_from(failed.id, 1):
         await asyncio.sleep(0.1)
+
+
+async def test_a_goal_that_runs_long_does_not_keep_later_ones_out_of_the_archive(
+    home, covey, tmp_path
+):
+    start_toolbox(home)
+    slow = await at_the_gate(covey, tmp_path)
+    quick = await run(covey, step("a", "shout", text="x"))
+    while await covey.bus.log.read_from(quick.id, 1):
+        await asyncio.sleep(0.2)
+    assert (await (await covey.goal(quick.id)).status()).answer == "X"
+    await finishes_without_paying_twice(slow, tmp_path)

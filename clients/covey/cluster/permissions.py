@@ -81,6 +81,7 @@ def _writing(role: str) -> list[str]:
         # It denies an approval that nobody answers, and halts a goal that is out of time.
         allowed += [HALTS, DECISIONS]
         allowed += ["$JS.API.STREAM.CREATE.*", f"$JS.API.STREAM.PURGE.{LOG}", f"$JS.ACK.{LOG}.>"]
+        allowed.append(f"$JS.API.STREAM.MSG.DELETE.{LOG}")
     return allowed
 
 
@@ -98,5 +99,5 @@ def _serving(role: str) -> list[str]:
 
 
 def _queues(role: str) -> list[str]:
-    own = [layout.GOALS_QUEUE, layout.ENDED_QUEUE] if role == COORDINATOR else []
+    own = [layout.GOALS_QUEUE] if role == COORDINATOR else []
     return own + [layout.lane_queue(role, lane) for lane in get_args(Lane)]
