@@ -11,6 +11,7 @@ from covey_agents.index.postings import Ints
 from covey_agents.index.ranking.chunk_signals import ChunkSignals
 from covey_agents.index.ranking.file_signals import shortlist, tree_signals
 from covey_agents.index.ranking.query import Query
+from covey_agents.index.ranking.surroundings import surroundings
 from covey_agents.index.ranking.weighting import Floats, Signals, weigh
 from covey_agents.index.view import TreeIndex
 
@@ -46,7 +47,7 @@ def gather(
     """None if no allowed file matches. The files in `also` are shortlisted regardless."""
     stems = weigh(index, query, report_words)
     of_tree = tree_signals(index, query, stems)
-    files, _ = shortlist(index, of_tree, allowed, least)
+    files, first = shortlist(index, of_tree, allowed, least)
     if also:
         added = sorted(set(also).difference(files.tolist()), key=index.path)
         files = np.array([*files, *(file for file in added if allowed[file])], np.intp)
@@ -67,6 +68,7 @@ def gather(
         "is_aside": ((roles == Role.EXAMPLE) | (roles == Role.VENDORED)).astype(float),
         "is_data": (roles == Role.DATA).astype(float),
     }
+    signals |= surroundings(index, stems, files, first[files])
     chunks = ChunkSignals(index, query, stems, files)
-    report = min(1, max(0, (len(query.sequence) - 16) / 24))
+    report = min(1, max(0, (len(query.sequence) - 14) / 16))
     return Evidence(files, signals, chunks.numbers, chunks.owners, chunks.signals, report)

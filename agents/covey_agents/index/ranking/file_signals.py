@@ -48,6 +48,9 @@ def tree_signals(index: TreeIndex, query: Query, stems: Weighted) -> Signals:
         "text_code": summed(file, strength * stems.code[term], size),
         "text_prose": summed(file, strength * stems.prose[term], size),
     }
+    dense = saturated(times, index.relative_lengths[file], k=12.0, b=0.8)
+    signals["topic"] = summed(file, dense * stems.whole[term], size)
+    signals["topic_title"] = summed(file, dense * np.sqrt(stems.title)[term], size)
     for name, field in [("symbols", Field.SYMBOL), ("path", Field.PATH), ("name", Field.NAME)]:
         term, file, times = index.find(field, stems.keys)
         strength = times / (times + 1.0)

@@ -1,0 +1,92 @@
+"""What a shortlisted file's name and neighbours say about it."""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from covey_agents.index import terms
+from covey_agents.index.paths import Role, module_parts
+from covey_agents.index.postings import Ints
+from covey_agents.index.ranking.weighting import Floats, Signals, Weighted, summed
+from covey_agents.index.segment import Field
+from covey_agents.index.view import TreeIndex
+
+_SHORTEST_PREFIX = 3
+
+
+class _Name(NamedTuple):
+    module: str
+    stems: frozenset[str]
+    whole: str | None
+    folder: str
+    folder_stems: frozenset[str]
+    depth: int
+
+
+@lru_cache(maxsize=4096)
+def _name_of(path: str) -> _Name:
+    *folders, module = module_parts(path)
+    split = [terms.cached_stems(word) for word in terms.words(module)]
+    stems = frozenset(part for parts, _ in split for part in parts)
+    folder_stems = frozenset(terms.all_stems(" ".join(folders[-2:])))
+    whole = split[0][1] if len(split) == 1 else None
+    return _Name(module, stems, whole, path.rpartition("/")[0], folder_stems, len(folders))
+
+
+def surroundings(index: TreeIndex, stems: Weighted, files: Ints, first: Floats) -> Signals:
+    """`first` has the shortlisted files' first scores."""
+    names = [_name_of(index.path(file)) for file in files.tolist()]
+    roles = index.roles[files]
+    first = first / (first.max() or 1)
+    return (
+        _spelling(stems, names)
+        | _neighbours(names, first, roles)
+        | {"used": _use(index, names), "nested": np.array([name.depth / 4 for name in names])}
+    )
+
+
+def _spelling(stems: Weighted, names: list[_Name]) -> Signals:
+    """How much of a file's name the title has. `auth` is most of `authentication`."""
+    title = [stem for stem, weight in zip(stems.stems, stems.title, strict=True) if weight]
+    found = {stem[:end]: 0.7 for stem in title for end in range(_SHORTEST_PREFIX, len(stem))}
+    found |= dict.fromkeys(title, 1.0)
+    longer = tuple(stem for stem in title if len(stem) > _SHORTEST_PREFIX)
+
+    def match(stem: str) -> float:
+        return found.get(stem) or (0.5 if stem.startswith(longer) else 0)
+
+    rows = []
+    for name in names:
+        matched = sum(map(match, name.stems))
+        share = max(matched / (len(name.stems) or 1), found.get(name.whole or "", 0))
+        in_folder = sum(map(match, name.folder_stems - name.stems))
+        rows.append((share**2, matched / (len(title) or 1), min(in_folder, 2) / 2))
+    return dict(zip(["spelt", "spelt_title", "spelt_folder"], np.array(rows).T, strict=True))
+
+
+def _neighbours(names: list[_Name], first: Floats, roles: Ints) -> Signals:
+    """A matching test or doc points at the source of its name, and a file at its siblings."""
+    pointed: dict[str, float] = defaultdict(float)
+    in_folder: dict[str, float] = defaultdict(float)
+    weights = (first**3).tolist()
+    for name, weight, role in zip(names, weights, roles.tolist(), strict=True):
+        if role == Role.SOURCE:
+            in_folder[name.folder] += weight
+        else:
+            for stem in sorted(name.stems | name.folder_stems):
+                pointed[stem] += weight
+    linked = [sum(pointed[s] for s in sorted(n.stems)) / (len(n.stems) or 1) for n in names]
+    siblings = np.array([in_folder[name.folder] for name in names]) - weights
+    is_source = roles == Role.SOURCE
+    return {
+        "linked": np.log1p(linked) * is_source,
+        "siblings": np.log1p(siblings * is_source),
+    }
+
+
+def _use(index: TreeIndex, names: list[_Name]) -> Floats:
+    """How many source files mention the module's name."""
+    term, file, _ = index.find(Field.WORD, terms.keys([name.module for name in names]))
+    return np.log1p(summed(term, (index.roles[file] == Role.SOURCE) * 1.0, len(names))) / 4
