@@ -21,7 +21,7 @@ from covey_agents.index.ranking.query import parse
 from covey_agents.index.ranking.weighting import Floats
 from covey_agents.index.view import Passage, TreeIndex
 
-_DRAWN_PER_ROLE = 6
+_DRAWN = {Role.SOURCE: 14, Role.TEST: 3, Role.DOC: 4, Role.EXAMPLE: 1, Role.DATA: 1}
 _SECONDARY_SHARE = 0.4
 
 
@@ -77,9 +77,9 @@ def _targets(
 
 def _drawn(index: TreeIndex, like: Row) -> Iterator[tuple[Row, Passage]]:
     chance = random.Random(0)
-    for role in (Role.SOURCE, Role.TEST, Role.DOC, Role.EXAMPLE, Role.DATA):
+    for role, count in _DRAWN.items():
         files = sorted(np.flatnonzero(index.searchable & (index.roles == role)), key=index.path)
-        for file in chance.sample(files, min(len(files), _DRAWN_PER_ROLE)):
+        for file in chance.sample(files, min(len(files), count)):
             chunk = index.chunk_starts[file] + chance.randrange(index.chunk_counts[file])
             passage = index.passage(int(chunk))
             for query in _queries_for(index, passage, chance):

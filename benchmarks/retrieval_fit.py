@@ -24,7 +24,7 @@ from covey_agents.indexer.build import Builder
 from covey_agents.workspace.snapshot import take_snapshot
 
 IMPORTANCE = {"issues": 1.0, "short": 2.0, "title": 0.3, "drawn": 0.3}
-SHRINKAGE, TIE = 0.5, 0.3
+SHRINKAGE, TIE = 1.0, 1.0
 """The penalties on a weight, and on the gap between a signal's weights for phrases and reports."""
 EITHER_SIGN = ("is_", "size", "length", "nested", "used")
 """Any other signal is evidence of a match, and may never count against one."""

@@ -35,8 +35,6 @@ class Field(StrEnum):
     """Those names as written, alone and as `Owner.name`."""
     PATH = auto()
     """The stems of the path."""
-    NAME = auto()
-    """The stems of the file's own name."""
     MODULE = auto()
     """Each ending of the path, without its extension: `c`, `b/c`, `a/b/c`."""
     CHUNK_STEM = auto()
@@ -50,7 +48,7 @@ class Field(StrEnum):
         return self.startswith("chunk")
 
 
-_PATH_FIELDS = (Field.PATH, Field.NAME, Field.MODULE)
+_PATH_FIELDS = (Field.PATH, Field.MODULE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +78,7 @@ class Segment:
         return _starts(self.chunks["symbol_bytes"])
 
     def symbol(self, chunk: int) -> str:
-        start, end = self.symbol_starts[chunk : chunk + 2]
+        start, end = self.symbol_starts[chunk : chunk + 2].tolist()
         return self.symbols[start:end].tobytes().decode()
 
     def write(self, out: BinaryIO) -> None:
@@ -181,7 +179,6 @@ def _path_fields(paths: list[str]) -> dict[Field, Postings]:
         Field.PATH: _postings(
             [[key for name in parts for key in stems[name]] for parts in modules]
         ),
-        Field.NAME: _postings([stems[parts[-1]] for parts in modules]),
         Field.MODULE: _postings([[terms.key(ending) for ending in own] for own in endings]),
     }
 

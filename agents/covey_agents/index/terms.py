@@ -69,7 +69,7 @@ cached_stems = lru_cache(maxsize=8192)(stems)
 def all_stems(text: str) -> list[str]:
     found: list[str] = []
     for word in words(text):
-        parts, whole = stems(word)
+        parts, whole = cached_stems(word)
         found += [*parts, whole] if whole else parts
     return found
 

@@ -1,5 +1,6 @@
 """The index of one tree: the live files of a few segments, read as if they were one."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -67,6 +68,10 @@ class TreeIndex:
                 self.roles[first : first + len(part.segment.files)] = Role.COMMIT
         self.searchable = self.live & (self.chunk_counts > 0)
         self.searchable_count = int(self.searchable.sum())
+        self.is_source = (self.searchable & (self.roles == Role.SOURCE)).astype(float)
+        self.source_count = int(self.is_source.sum())
+        self.mention_counts: dict[str, float] = {}
+        """Filled as the ranker asks: how many source files mention a module's name."""
         self.chunk_count = int(self.chunk_counts[self.live].sum())
         self._live_chunks = np.repeat(self.live, self.chunk_counts)
 
@@ -104,7 +109,7 @@ class TreeIndex:
         return Counter(map(Verdict, self._verdicts[self._in_tree()].tolist()))
 
     def path(self, file: int) -> str:
-        return unlabel(self._labels[file])[1]
+        return self.paths[file]
 
     def blob_id(self, file: int) -> str:
         return unlabel(self._labels[file])[0]
@@ -117,11 +122,11 @@ class TreeIndex:
 
     def passage(self, chunk: int) -> Passage:
         file = self.file_of(chunk)
-        part = sum(first <= chunk for first in self._first_chunk) - 1
+        part = bisect_right(self._first_chunk, chunk) - 1
         segment, own = self._parts[part].segment, chunk - self._first_chunk[part]
         start, end, kind, *_ = segment.chunks[own].item()
         blob, path = unlabel(self._labels[file])
-        role = Role(self.roles[file])
+        role = Role(self.roles.item(file))
         return Passage(path, blob, start, end, Kind(kind), segment.symbol(own), role)
 
     def mentioning(self, name: str) -> list[str]:

@@ -22,6 +22,7 @@ from covey_agents.index.terms import Keys
 from covey_agents.index.view import Matches, TreeIndex, only
 
 _USUAL_LENGTH = 100
+_CONTEXT_WEIGHT = 3
 
 
 class ChunkSignals:
@@ -34,34 +35,41 @@ class ChunkSignals:
         self.owners: Ints = np.arange(len(files)).repeat(counts)
         """Each chunk's file, as a position in the shortlist."""
         self._rows = index.chunks.take(self.numbers)
+        self._lengths = self._rows["length"].astype(float)
         self._places = np.full(len(index.chunks), -1, np.int32)
         self._places[self.numbers] = np.arange(len(self.numbers))
-        self.signals = self._text() | self._symbols() | self._phrases() | self._definitions()
+        self.signals = self._words() | self._phrases() | self._definitions()
         self.signals |= self._frames() | self._shape()
 
-    def _text(self) -> Signals:
-        stems = self._stems
-        term, chunk, times = self._here(self._index.find(Field.CHUNK_STEM, stems.keys))
-        lengths = self._rows["length"] / _USUAL_LENGTH
-        strength = saturated(times, lengths[chunk], k=1.2, b=0.6)
-        return {
-            "text": _scaled(self._sum(chunk, strength * stems.whole[term])),
-            "text_title": _scaled(self._sum(chunk, strength * stems.title[term])),
-            "text_code": _scaled(self._sum(chunk, strength * stems.code[term])),
-            "text_prose": _scaled(self._sum(chunk, strength * stems.prose[term])),
-            "covers_title": self._sum(chunk, _shares(stems.title)[term]),
-            "covers": self._sum(chunk, _shares(stems.whole)[term]),
-        }
+    def _words(self) -> Signals:
+        """BM25F: a chunk also has the words of its symbol and of its file's path."""
+        index, stems = self._index, self._stems
+        term, file, _ = index.find(Field.PATH, stems.keys)
+        in_path = np.zeros((len(stems.keys), len(index.live)), bool)
+        in_path[term, file] = True
+        counts = in_path[:, self._files] * np.float32(_CONTEXT_WEIGHT)
+        counts = counts.repeat(index.chunk_counts[self._files], axis=1)
+        term, chunk, times = self._here(index.find(Field.CHUNK_STEM, stems.keys))
+        counts[term, chunk] += times / (0.5 + 0.5 / _USUAL_LENGTH * self._lengths)[chunk]
+        term, chunk, _ = self._here(index.find(Field.CHUNK_SYMBOL, stems.keys))
+        counts[term, chunk] += _CONTEXT_WEIGHT
 
-    def _symbols(self) -> Signals:
-        stems = self._stems
-        term, chunk, _ = self._here(self._index.find(Field.CHUNK_SYMBOL, stems.keys))
+        weightings = np.array([stems.whole, stems.title, stems.code, stems.prose], np.float32)
+        text, title, code, prose = weightings @ (counts / (counts + 1.6))
+        shares = np.array([_shares(stems.whole), _shares(stems.title)], np.float32)
+        covers, covers_title = shares @ np.sign(counts)
         letters = np.array([len(stem) + 1.0 for stem in stems.stems])
-        length = self._rows["symbol_bytes"] + 2.0
+        spelt = self._sum(chunk, letters[term]) / (self._rows["symbol_bytes"] + 2.0)
         return {
+            "text": _scaled(text),
+            "text_title": _scaled(title),
+            "text_code": _scaled(code),
+            "text_prose": _scaled(prose),
+            "covers": covers,
+            "covers_title": covers_title,
             "symbol": _scaled(self._sum(chunk, stems.whole[term])),
-            "symbol_title": self._sum(chunk, _shares(stems.title)[term]),
-            "symbol_covered": np.minimum(self._sum(chunk, letters[term]) / length, 1),
+            "symbol_title": self._sum(chunk, shares[1][term]),
+            "symbol_covered": np.minimum(spelt, 1),
         }
 
     def _phrases(self) -> Signals:
@@ -77,13 +85,13 @@ class ChunkSignals:
         having = np.bincount(matches.term, minlength=len(keys))
         weight *= rarity_of(having, self._index.chunk_count)
         term, chunk, _ = self._here(matches)
-        damping = (1 + self._rows["length"] / (4 * _USUAL_LENGTH)) ** -0.5
+        damping = (1 + self._lengths / (4 * _USUAL_LENGTH)) ** -0.5
         quoted = self._sum(chunk, _shares(weight)[term])
         return {
             "phrases": _scaled(self._sum(chunk, weight[term]) * damping),
             "phrases_title": self._sum(chunk, _shares(weight * in_title)[term]),
             "phrases_rare": np.log1p(self._sum(chunk, ((having <= 4) * weight / 10)[term])),
-            "quoted": quoted**3 * min(len(keys), 4) / 4,
+            "quoted": quoted**3 * min(len(keys), 4) / 2,
         }
 
     def _definitions(self) -> Signals:
@@ -99,7 +107,7 @@ class ChunkSignals:
             "defines": np.minimum(self._sum(chunk, share[term]), 1),
             "defines_title": np.minimum(self._sum(chunk, (share * in_title)[term]), 1),
             "defines_member": np.minimum(self._sum(chunk, (share * qualified)[term]), 1),
-            "is_the_query": self._sum(chunk, exact[term]),
+            "exact": 3 * np.minimum(self._sum(chunk, exact[term]), 1),
         }
 
     def _frames(self) -> Signals:
@@ -123,7 +131,7 @@ class ChunkSignals:
     def _shape(self) -> Signals:
         kinds = self._rows["kind"]
         return {
-            "length": np.log1p(self._rows["length"] / 20),
+            "length": np.log1p(self._lengths / 20),
             "is_function": (kinds == Kind.FUNCTION).astype(float),
             "is_class": (kinds == Kind.CLASS).astype(float),
             "is_text": (kinds == Kind.TEXT).astype(float),

@@ -22,15 +22,13 @@ class Evidence(NamedTuple):
     files: Ints
     file_signals: Signals
     chunks: Ints
+    firsts: Ints
+    """Where each file's chunks start."""
     owners: Ints
-    """Each chunk's position in `files`. A file's chunks are together."""
+    """Each chunk's position in `files`."""
     chunk_signals: Signals
     report: float
     """From 0 for a phrase to 1 for a bug report: each kind has weights of its own."""
-
-    @property
-    def firsts(self) -> Ints:
-        return self.owners.searchsorted(np.arange(len(self.files)))
 
     def best_of_each_file(self, by_chunk: Floats) -> Floats:
         return np.maximum.reduceat(by_chunk, self.firsts, axis=-1)
@@ -47,15 +45,14 @@ def gather(
     """None if no allowed file matches. The files in `also` are shortlisted regardless."""
     stems = weigh(index, query, report_words)
     of_tree = tree_signals(index, query, stems)
-    files, first = shortlist(index, of_tree, allowed, least)
+    report = min(1, max(0, (len(query.sequence) - 14) / 16))
+    files, first = shortlist(index, of_tree, allowed, max(least, round(20 + 30 * report)))
     if also:
         added = sorted(set(also).difference(files.tolist()), key=index.path)
         files = np.array([*files, *(file for file in added if allowed[file])], np.intp)
     if not len(files):
         return None
     signals = {name: values[files] for name, values in of_tree.items()}
-    for name in ("defines", "defines_title"):
-        signals[f"{name}_count"] = np.log1p(signals[name])
     for name in of_tree:
         if name not in _ABSOLUTE:
             signals[name] /= signals[name].max() or 1
@@ -70,5 +67,5 @@ def gather(
     }
     signals |= surroundings(index, stems, files, first[files])
     chunks = ChunkSignals(index, query, stems, files)
-    report = min(1, max(0, (len(query.sequence) - 14) / 16))
-    return Evidence(files, signals, chunks.numbers, chunks.owners, chunks.signals, report)
+    firsts = chunks.owners.searchsorted(np.arange(len(files)))
+    return Evidence(files, signals, chunks.numbers, firsts, chunks.owners, chunks.signals, report)

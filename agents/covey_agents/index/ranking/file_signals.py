@@ -18,8 +18,7 @@ from covey_agents.index.ranking.weighting import (
 from covey_agents.index.segment import Field
 from covey_agents.index.view import TreeIndex
 
-SHORTLIST = 40
-_OF_OTHER_ROLES = 12
+_OF_OTHER_ROLES = 10
 """Tests, docs and the like have places of their own, so that source never crowds them out."""
 _MOST_NAMES = 200
 
@@ -27,7 +26,7 @@ _MOST_NAMES = 200
 _FIRST_PASS = {
     "text": 4.0,
     "text_title": 3.0,
-    "text_code": 0.5,
+    "mentions": 0.5,
     "symbols_title": 1.0,
     "path": 0.7,
     "path_title": 1.3,
@@ -41,17 +40,16 @@ _FIRST_PASS = {
 def tree_signals(index: TreeIndex, query: Query, stems: Weighted) -> Signals:
     size = len(index.live)
     term, file, times = stems.matches
-    strength = saturated(times, index.relative_lengths[file], k=2.0, b=0.6)
+    lengths = index.relative_lengths[file]
+    strength = saturated(times, lengths, k=4.0, b=0.4)
     signals = {
         "text": summed(file, strength * stems.whole[term], size),
         "text_title": summed(file, strength * stems.title[term], size),
-        "text_code": summed(file, strength * stems.code[term], size),
         "text_prose": summed(file, strength * stems.prose[term], size),
     }
-    dense = saturated(times, index.relative_lengths[file], k=12.0, b=0.8)
-    signals["topic"] = summed(file, dense * stems.whole[term], size)
-    signals["topic_title"] = summed(file, dense * np.sqrt(stems.title)[term], size)
-    for name, field in [("symbols", Field.SYMBOL), ("path", Field.PATH), ("name", Field.NAME)]:
+    dense = saturated(times, lengths, k=12.0, b=0.8)
+    signals["topic"] = summed(file, dense * np.sqrt(stems.whole)[term], size)
+    for name, field in [("symbols", Field.SYMBOL), ("path", Field.PATH)]:
         term, file, times = index.find(field, stems.keys)
         strength = times / (times + 1.0)
         signals[name] = summed(file, strength * stems.whole[term], size)
@@ -117,11 +115,11 @@ def shortlist(
     """The likeliest files, best first, and every file's first score."""
     score = np.zeros(len(allowed))
     for name, weight in _FIRST_PASS.items():
-        if best := signals[name].max(where=allowed, initial=0):
+        if best := (signals[name] * allowed).max(initial=0):
             score += signals[name] * (weight / best)
     matching = allowed & (score > 0)
     is_source = index.roles == Role.SOURCE
-    sources = _best(index, score, matching & is_source, max(least, SHORTLIST))
+    sources = _best(index, score, matching & is_source, least)
     others = _best(index, score, matching & ~is_source, max(_OF_OTHER_ROLES, least - len(sources)))
     return np.array(sources + others, np.intp), score
 

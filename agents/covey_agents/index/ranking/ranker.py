@@ -1,5 +1,6 @@
 """A query to the best chunks of a tree."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from covey_agents.index.view import Passage, TreeIndex
 
 _COMMIT_HANDICAP = 1.0
 """No row has commits to fit on. They rank as docs do, and a little lower."""
+_DEFINITION_BONUS = 2.5
+"""A query that is one name wants its definition, however often other files use it."""
 
 
 class Ranked(NamedTuple):
@@ -24,7 +27,9 @@ class Ranked(NamedTuple):
     score: float
     """From 0 to 1, and comparable within one query only."""
     coverage: float
-    """The share of the query, by the rarity of its words, that the chunk itself has."""
+    """The share of the query, by the rarity of its words, that the chunk has."""
+    naming: float
+    """The share of the query's first line that its symbol has."""
 
 
 def rank(
@@ -57,13 +62,15 @@ def order(
     chunk_scores = model.chunk_scores(evidence)
     file_scores = model.file_scores(evidence, chunk_scores)
     file_scores -= _COMMIT_HANDICAP * (index.roles[evidence.files] == Role.COMMIT)
-    matching = signals["covers"] + signals["symbol"] + signals["defines"] + signals["frame"] > 0
+    is_exact = evidence.best_of_each_file(signals["exact"]) > 0
+    file_scores += _DEFINITION_BONUS * is_exact * index.is_source[evidence.files]
+    matching = signals["covers"] + signals["defines"] + signals["frame"] > 0
     if bonuses:
         extra = np.array([bonuses.get(chunk, 0.0) for chunk in evidence.chunks.tolist()])
         file_scores += evidence.best_of_each_file(extra)
         chunk_scores += extra
         matching |= extra > 0
-    # A file that matches by its path alone is shown by its first chunk.
+    # A file that the query only names is shown by its first chunk.
     matching[evidence.firsts] |= ~np.logical_or.reduceat(matching, evidence.firsts)
     chunk_scores[~matching] = -np.inf
     # A file's best chunk has the file's score, so files appear in their own order.
@@ -85,8 +92,8 @@ def order(
         if passage.kind in (Kind.TEXT, Kind.SECTION) or (owner, passage.symbol) not in seen:
             seen.add((owner, passage.symbol))
             taken[owner] += 1
-            coverage = float(signals["covers"][place])
-            ranked.append(Ranked(passage, float(np.exp(scores[place])), coverage))
+            shares = signals["covers"].item(place), signals["symbol_title"].item(place)
+            ranked.append(Ranked(passage, math.exp(scores.item(place)), *shares))
     return ranked
 
 

@@ -18,10 +18,11 @@ _SHORTEST_PREFIX = 3
 
 class _Name(NamedTuple):
     module: str
-    stems: frozenset[str]
+    stems: tuple[str, ...]
     whole: str | None
     folder: str
-    folder_stems: frozenset[str]
+    folder_stems: tuple[str, ...]
+    """Of the two nearest folders, without the name's own."""
     depth: int
 
 
@@ -29,8 +30,8 @@ class _Name(NamedTuple):
 def _name_of(path: str) -> _Name:
     *folders, module = module_parts(path)
     split = [terms.cached_stems(word) for word in terms.words(module)]
-    stems = frozenset(part for parts, _ in split for part in parts)
-    folder_stems = frozenset(terms.all_stems(" ".join(folders[-2:])))
+    stems = tuple(dict.fromkeys(part for parts, _ in split for part in parts))
+    folder_stems = tuple(sorted(set(terms.all_stems(" ".join(folders[-2:]))).difference(stems)))
     whole = split[0][1] if len(split) == 1 else None
     return _Name(module, stems, whole, path.rpartition("/")[0], folder_stems, len(folders))
 
@@ -54,14 +55,14 @@ def _spelling(stems: Weighted, names: list[_Name]) -> Signals:
     found |= dict.fromkeys(title, 1.0)
     longer = tuple(stem for stem in title if len(stem) > _SHORTEST_PREFIX)
 
-    def match(stem: str) -> float:
-        return found.get(stem) or (0.5 if stem.startswith(longer) else 0)
-
+    for stem in {stem for name in names for stem in name.stems + name.folder_stems}:
+        found.setdefault(stem, 0.5 if stem.startswith(longer) else 0)
+    match = found.__getitem__
     rows = []
     for name in names:
         matched = sum(map(match, name.stems))
         share = max(matched / (len(name.stems) or 1), found.get(name.whole or "", 0))
-        in_folder = sum(map(match, name.folder_stems - name.stems))
+        in_folder = sum(map(match, name.folder_stems))
         rows.append((share**2, matched / (len(title) or 1), min(in_folder, 2) / 2))
     return dict(zip(["spelt", "spelt_title", "spelt_folder"], np.array(rows).T, strict=True))
 
@@ -75,9 +76,9 @@ def _neighbours(names: list[_Name], first: Floats, roles: Ints) -> Signals:
         if role == Role.SOURCE:
             in_folder[name.folder] += weight
         else:
-            for stem in sorted(name.stems | name.folder_stems):
+            for stem in name.stems + name.folder_stems:
                 pointed[stem] += weight
-    linked = [sum(pointed[s] for s in sorted(n.stems)) / (len(n.stems) or 1) for n in names]
+    linked = [sum(map(pointed.__getitem__, n.stems)) / (len(n.stems) or 1) for n in names]
     siblings = np.array([in_folder[name.folder] for name in names]) - weights
     is_source = roles == Role.SOURCE
     return {
@@ -88,5 +89,8 @@ def _neighbours(names: list[_Name], first: Floats, roles: Ints) -> Signals:
 
 def _use(index: TreeIndex, names: list[_Name]) -> Floats:
     """How many source files mention the module's name."""
-    term, file, _ = index.find(Field.WORD, terms.keys([name.module for name in names]))
-    return np.log1p(summed(term, (index.roles[file] == Role.SOURCE) * 1.0, len(names))) / 4
+    known = index.mention_counts
+    if new := list({name.module for name in names}.difference(known)):
+        term, file, _ = index.find(Field.WORD, terms.keys(new))
+        known.update(zip(new, summed(term, index.is_source[file], len(new)).tolist(), strict=True))
+    return np.log1p([known[name.module] for name in names]) / 4

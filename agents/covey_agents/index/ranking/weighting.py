@@ -27,16 +27,23 @@ FILLER = frozenset(
         who why will with without would you your
     """)
 )
+VAGUE = frozenset(
+    terms.all_stems("""
+        actually code codebase define explain find function get handle implement implementation
+        live locate logic look mean perform place please project repo repository responsible show
+        support take tell use way work
+    """)
+)
+"""Words for asking about code. Unlike `FILLER`, they are sometimes what is asked about."""
 
 
 class Weighted(NamedTuple):
-    """A query's distinct stems. Each weighting is a stem's rarity times what it means there."""
+    """A query's distinct stems, in order. Each weighting is a stem's rarity times what it means there."""
 
     stems: list[str]
     keys: Keys
     matches: Matches
     """In files."""
-    rarity: Floats
     whole: Floats
     title: Floats
     code: Floats
@@ -49,26 +56,33 @@ def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> 
     def meaning(stem: str) -> float:
         if stem in FILLER:
             return 0.05
-        return 1.0 if stem in query.title_stems else 1 / (1 + 12 * report_words.get(stem, 0))
+        if stem in VAGUE:
+            return 0.3
+        return 1.0 if stem in query.title_stems else 1 / (1 + 4 * report_words.get(stem, 0))
 
     stems = [stem for stem in query.stems if stem not in FILLER] or list(query.stems)
     if len(stems) > MOST_STEMS:
-        stems.sort(key=lambda s: (s not in query.title_stems, -query.stems[s] * meaning(s)))
-        del stems[MOST_STEMS:]
+        ranked = sorted(stems, key=lambda s: (s not in query.title_stems, -query.stems[s]))
+        kept = set(ranked[:MOST_STEMS])
+        stems = [stem for stem in stems if stem in kept]
     keys = terms.keys(stems)
     matches = index.find(Field.STEM, keys)
-    rarity = rarity_of(np.bincount(matches.term, minlength=len(stems)), index.searchable_count)
+    having = np.bincount(matches.term, minlength=len(stems))
+    in_source = summed(matches.term, index.is_source[matches.unit], len(stems))
+    rarity = rarity_of(having, index.searchable_count)
+    # A word that is all over the tests may still single out one source file.
+    rarity = 1 + (rarity + np.minimum(rarity_of(in_source, index.source_count), rarity + 1)) / 2
     groups = (query.title_stems, query.code_stems, query.prose_stems)
     table = [(meaning(s), query.stems[s], *(s in group for group in groups)) for s in stems]
     meant, times, in_title, in_code, in_prose = np.array(table, float).reshape(-1, 5).T
-    base = rarity * meant
+    base = rarity * meant / (1 + np.arange(len(stems)) / 100)
     whole = base * 3 * times / (times + 2)
     return Weighted(
-        stems, keys, matches, rarity, whole, base * in_title, whole * in_code, whole * in_prose
+        stems, keys, matches, whole, base * in_title, whole * in_code, whole * in_prose
     )
 
 
-def rarity_of(having: Ints, total: int) -> Floats:
+def rarity_of(having: Ints | Floats, total: int) -> Floats:
     """Inverse document frequency."""
     return np.log1p((total - np.minimum(having, total) + 0.5) / (having + 0.5))
 

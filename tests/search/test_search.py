@@ -1,0 +1,155 @@
+"""`search`, `index` and their commands, on a real stack."""
+
+import pytest
+
+from covey_protocol.errors import CoveyError
+from tests.search.shop import SHOP
+from tests.support.stack import git, write_files
+
+
+@pytest.fixture
+async def search(make_repo, client):
+    async with client(make_repo(SHOP)) as covey:
+        yield lambda query, **options: covey.call("search", query=query, **options)
+
+
+def paths(hits):
+    return {hit["path"] for hit in hits}
+
+
+async def test_the_best_hit_for_each_kind_of_query(search):
+    cases = {
+        "verify_password": ("shop/passwords.py", "verify_password"),
+        "Cart": ("shop/cart.py", "Cart"),
+        "Cart.total": ("shop/cart.py", "Cart.total"),
+        "how are discounts applied?": ("shop/cart.py", "Cart.apply_discount"),
+        "exponential backoff": ("web/retry.ts", "exponentialBackoff"),
+        "wait longer after a failure": ("web/retry.ts", "exponentialBackoff"),
+        "the account is locked until tomorrow": ("shop/accounts.py", "Account.log_in"),
+        "rotating certificates": ("docs/operations.md", "Rotating certificates"),
+        "keepalive": ("deploy/nginx.conf", ""),
+        "nginx": ("deploy/nginx.conf", ""),
+        "test_discount_is_applied_to_the_total": (
+            "tests/test_cart.py",
+            "test_discount_is_applied_to_the_total",
+        ),
+    }
+    best = {query: (await search(query))[0] for query in cases}
+    assert {query: (hit["path"], hit["symbol"]) for query, hit in best.items()} == cases
+
+
+async def test_a_hit_has_its_lines_and_a_snippet(search):
+    hits = await search("derive the stored form")
+    assert (hits[0]["start_line"], hits[0]["end_line"], hits[0]["source"]) == (4, 6, "code")
+    assert '5\t"""Derive the stored form of a password."""' in hits[0]["snippet"]
+    assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
+
+
+async def test_a_traceback_leads_to_its_innermost_frame_however_it_was_saved(search):
+    report = (
+        "Checkout crashes\n\nIt worked last week, and I expected it to work today.\n"
+        "Traceback (most recent call last):\n"
+        '  File "/srv/app/shop/cart.py", line 60, in apply_discount\n'
+        '  File "/srv/app/shop/cart.py", line 30, in total\n'
+        "TypeError: unsupported operand\n"
+    )
+    hits = await search(report)
+    assert hits[0]["symbol"] == "Cart.total"
+    assert await search("\ufeff\r\n" + report.replace("\n", "\r\n")) == hits
+
+
+async def test_limits_and_filters(search):
+    assert len(await search("password", limit=2)) == 2
+    spread = await search("password", per_file=1)
+    assert len(spread) == len(paths(spread)) == 2
+    query = "cart attempt proxy"
+    assert paths(await search(query, source="docs")) == {"docs/operations.md"}
+    assert paths(await search(query, language="TypeScript")) == {"web/retry.ts"}
+    assert paths(await search(query, language="md")) == {"docs/operations.md"}
+    for path in ("tests", "./tests/", "tests/test_cart.py", "**/test_*.py"):
+        assert paths(await search(query, path=path)) == {"tests/test_cart.py"}
+    assert await search(query, path="test") == []
+
+
+async def test_no_match_is_an_empty_list(search):
+    for query in ("zzyzx", "???", "x" * 200_000, "<!--" * 5000, "a." * 50_000 + "("):
+        assert paths(await search(query)) <= set(SHOP)
+    assert await search("zzyzx") == []
+
+
+async def test_bad_arguments_are_named(search):
+    for query, options, cause in [
+        (" ", {}, "empty"),
+        ("cart", {"limit": 0}, "limit"),
+        ("cart", {"source": "wiki"}, "source"),
+        ("cart", {"language": "pyhton"}, "python"),
+    ]:
+        with pytest.raises(CoveyError, match=cause) as raised:
+            await search(query, **options)
+        assert raised.value.code == "invalid_arguments"
+
+
+async def test_commits_are_searched(make_repo, client):
+    repo = make_repo(SHOP)
+    git(repo, "commit", "--allow-empty", "-m", "Drop the legacy voucher importer")
+    async with client(repo) as covey:
+        (hit,) = await covey.call("search", query="voucher importer")
+        assert await covey.call("search", query="voucher", source="code") == []
+    assert hit["path"] == git(repo, "rev-parse", "HEAD").strip()
+    assert (hit["source"], hit["symbol"]) == ("commits", "Drop the legacy voucher importer")
+
+
+async def test_search_sees_the_tree_that_it_was_asked_about(make_repo, client):
+    repo = make_repo(SHOP)
+    async with client(repo) as before, client(repo) as after:
+        assert await before.call("search", query="giftwrap") == []
+        write_files(repo, {"shop/cart.py": "def giftwrap(): ...\n"})
+        await after.refresh()
+        assert paths(await after.call("search", query="giftwrap")) == {"shop/cart.py"}
+        assert await after.call("search", query="quantity") == []
+        assert await before.call("search", query="giftwrap") == []
+
+
+async def test_a_step_searches_the_edits_of_the_steps_before_it(make_repo, client):
+    write = {"path": "tax.py", "content": "def levy(): ...\n"}
+    steps = [
+        {"id": "write", "capability": "write_file", "args": write},
+        {"id": "find", "capability": "search", "args": {"query": "levy"}, "needs": ["write"]},
+    ]
+    async with client(make_repo(SHOP)) as covey:
+        outcome = await (await covey.submit(plan={"steps": steps})).result()
+    assert "tax.py" in str(outcome.steps[1].output)
+
+
+async def test_an_empty_repository(make_repo, client):
+    async with client(make_repo({}, commit=False)) as covey:
+        assert await covey.call("search", query="anything") == []
+        assert (await covey.call("index"))["files"] == 0
+
+
+def test_the_index_command_says_what_it_skipped_and_why(make_repo, covey):
+    odd = {
+        "logo.png": b"\x89PNG\0\0",
+        "bundle.js": "var a=1;" * 2000,
+        "api_pb.go": "// Code generated by protoc. DO NOT EDIT.\npackage api\n",
+        "yarn.lock": "left-pad@1\n",
+        "big.log": "early\n" + "a line of the log\n" * 70_000 + "belated\n",
+    }
+    repo = make_repo(SHOP | odd)
+    (repo / "link.py").symlink_to("shop/cart.py")
+    first = covey("index", cwd=repo)
+    assert "Skipped 4 files: 1 binary, 1 minified, 2 generated." in first.stdout
+    assert "Capped 1 large file" in first.stdout
+    assert "Indexing files" in first.stderr
+    again = covey("index", "--json", cwd=repo).json
+    assert (again["files"], again["read"], again["commits"]) == (len(SHOP) + 1, 0, 1)
+    assert paths(covey("search", "early", "--json", cwd=repo).json) == {"big.log"}
+
+
+def test_the_search_command(make_repo, covey):
+    repo = make_repo(SHOP | {"notes.txt": "quokka \x1b[2J " + "word " * 500})
+    shown = covey("search", "apply", "discount", "-k", "1", cwd=repo).stdout
+    assert shown.startswith("shop/cart.py:5-6  Cart.apply_discount\n     5  def apply_discount")
+    piped = covey("search", "-", cwd=repo, input="quokka").stdout
+    assert "notes.txt:1-1" in piped and "\x1b" not in piped and "…" in piped and len(piped) < 300
+    assert covey("search", "", cwd=repo).code == 2
