@@ -9,9 +9,9 @@ from covey_protocol.typed import did_you_mean
 
 _RESERVED = {
     "coordinator": "merge",
-    "planner": "plan check_goal",
+    "planner": "plan check_goal best_attempt",
     "reasoning": "reason summarize complete",
-    "search": "search locate code_graph grep recall list_memories "
+    "search": "search locate code_graph grep recall list_memories affected_tests "
     "web_search search_github_repo fetch_url",
     "indexer": "index memorize forget_memory similar embed summarize_code",
     "executor": "read_file list_files write_file edit_file create_directory move_path "

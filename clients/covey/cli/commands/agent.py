@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import os
 from contextlib import nullcontext
 from importlib import import_module
 
@@ -46,6 +47,8 @@ def command(
         return asyncio.run(_probe(role))
     from covey.agent import run_agent
 
+    # numpy's threads are slow to start, and only spin on matrices as small as ours.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     settings = load_settings()
     agent = import_module(f"covey_agents.{role}.agent").build(settings)
     agent.labels |= dict(label.partition("=")[::2] for label in labels)
