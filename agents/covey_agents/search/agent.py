@@ -12,7 +12,7 @@ from covey_agents.index.access import Indexes
 from covey_agents.index.ranking.query import Query, parse
 from covey_agents.index.ranking.ranker import rank
 from covey_agents.search import graph, grep, hits, memory
-from covey_agents.search.locate import CANDIDATES, answer
+from covey_agents.search.locate import answer, candidates
 from covey_agents.search.nearby import Nearby
 from covey_agents.search.reranking import Reranker
 from covey_bus.agent import Agent
@@ -57,8 +57,7 @@ def build(settings: Settings) -> Agent:
         """Answer with the best-matching definitions and docs, without a model."""
         parsed = _parsed(question)
         index = await indexes.open(ctx)
-        best = rank(index, parsed, CANDIDATES, bonuses=await nearby.bonuses(ctx, index, question))
-        docs = rank(index, parsed, 1, allowed=hits.allowed_files(index, "docs", None, None))
+        best, docs = candidates(index, parsed, await nearby.bonuses(ctx, index, question))
         callers = partial(graphs.callers, index.tree, mentioning=index.mentioning)
         found = await asyncio.to_thread(answer, index, parsed, best, docs, callers)
         return structs.replace(found, notes=[*found.notes, *nearby.take_notes(ctx)])

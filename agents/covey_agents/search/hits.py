@@ -52,7 +52,7 @@ def describe(index: TreeIndex, query: Query, ranked: list[Ranked]) -> list[Hit]:
             source_of(passage.role),
             excerpts.best_lines(passage, _SNIPPET_LINES),
         )
-        for passage, score, _ in ranked
+        for passage, score, *_ in ranked
     ]
 
 

@@ -1,12 +1,12 @@
 """An answer without a model: the best-matching definitions and docs, their code and callers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from covey_agents.index.chunks import Kind
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
-from covey_agents.index.ranking.ranker import Ranked
+from covey_agents.index.ranking.ranker import Ranked, rank
 from covey_agents.index.syntax import language_of
 from covey_agents.index.view import Passage, TreeIndex
 from covey_agents.search.excerpts import Excerpts
@@ -14,7 +14,6 @@ from covey_agents.search.relevance import Relevance
 from covey_agents.workspace.wording import shown
 from covey_protocol.answers import Answer, Citation
 
-CANDIDATES = 30
 _MOST_DEFINITIONS, _MOST_OF_A_FILE, _MOST_DOCS = 4, 3, 1
 _WITH_CALLERS, _MOST_CALLERS = 2, 3
 _SHOWN_LINES = 24
@@ -25,11 +24,19 @@ Callers = Callable[[str, str, int], list[tuple[str, int, str]]]
 """From a definition's path, its name and a limit, to each call's path, line and caller."""
 
 
+def candidates(
+    index: TreeIndex, query: Query, bonuses: Mapping[int, float] = {}
+) -> tuple[list[Ranked], list[Ranked]]:
+    """The best of everything, and the best of the docs."""
+    docs = rank(index, query, _MOST_DOCS, allowed=index.roles == Role.DOC)
+    return rank(index, query, _MOST_DEFINITIONS, _MOST_OF_A_FILE, bonuses=bonuses), docs
+
+
 def answer(
     index: TreeIndex, query: Query, code: list[Ranked], docs: list[Ranked], callers: Callers
 ) -> Answer:
     relevance = Relevance(index, query)
-    passages = _choose(code, docs, relevance)
+    passages = choose(code, docs, relevance)
     if not passages:
         return Answer(_nothing(relevance.unknown_words))
     excerpts = Excerpts(index, query)
@@ -41,30 +48,32 @@ def answer(
         if place < _WITH_CALLERS and passage.kind in (Kind.FUNCTION, Kind.CLASS):
             calls = callers(passage.path, passage.symbol, _MOST_CALLERS)
             sections += [_called_by(calls)] if calls else []
-    return Answer("\n\n".join(sections), citations)
+    absent = [word for word in relevance.unknown_words if query.names.get(word) == 1]
+    notes = [f"{_no_file_has(absent)}: these are the nearest matches."] if absent else []
+    return Answer("\n\n".join(sections), citations, notes)
 
 
-def _choose(code: list[Ranked], docs: list[Ranked], relevance: Relevance) -> list[Passage]:
-    chosen: list[Ranked] = []
-    for each in code:
-        of_its_file = sum(other.passage.path == each.passage.path for other in chosen)
-        if len(chosen) == _MOST_DEFINITIONS or each.score < _LEAST_SCORE * code[0].score:
-            break
-        if of_its_file < _MOST_OF_A_FILE:
-            chosen.append(each)
+def choose(code: list[Ranked], docs: list[Ranked], relevance: Relevance) -> list[Passage]:
+    chosen = [
+        each for each in code[:_MOST_DEFINITIONS] if each.score >= _LEAST_SCORE * code[0].score
+    ]
     if not any(map(relevance.is_good, chosen)):
         chosen = []
     is_doc = (Role.DOC, Role.COMMIT)
     if not any(each.passage.role in is_doc for each in chosen):
-        chosen += [each for each in docs[:_MOST_DOCS] if relevance.is_good(each)]
+        chosen += [each for each in docs if relevance.is_good(each)]
     return [each.passage for each in chosen]
 
 
 def _nothing(unknown_words: list[str]) -> str:
     text = "Nothing in this repository matches the question well."
     if unknown_words:
-        text += f" No file has {', '.join(f'`{word}`' for word in unknown_words[:5])}."
+        text += f" {_no_file_has(unknown_words)}."
     return text + " Try a name or words from the code, or `covey search` for weaker matches."
+
+
+def _no_file_has(words: list[str]) -> str:
+    return "No file has " + ", ".join(map(_code_span, words[:5]))
 
 
 def _section(passage: Passage, excerpts: Excerpts) -> str:

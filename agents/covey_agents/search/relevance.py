@@ -1,22 +1,42 @@
-"""Whether a passage matches a question well enough to be offered as its answer."""
+"""Whether a passage matches a question well enough to be offered as its answer.
+
+`benchmarks/retrieval_fit.py` prints how these thresholds treat real and off-topic questions.
+"""
 
 from covey_agents.index import terms
+from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
 from covey_agents.index.ranking.ranker import Ranked
-from covey_agents.index.ranking.weighting import FILLER
+from covey_agents.index.ranking.weighting import FILLER, VAGUE
 from covey_agents.index.segment import Field
 from covey_agents.index.view import TreeIndex
+
+_LEAST_FOR_SOURCE = 0.45
+_LEAST_FOR_OTHERS = 0.7
+"""Tests, docs and data use words from every walk of life."""
+_WIDE_VOCABULARY_CHUNKS = 2000
+_MOST_WORDS = 50
 
 
 class Relevance:
     def __init__(self, index: TreeIndex, query: Query) -> None:
-        words = dict.fromkeys(terms.words(query.title))
-        stems = {word: [s for s in terms.all_stems(word) if s not in FILLER] for word in words}
-        self.unknown_words = [
-            word
-            for word, own in stems.items()
-            if own and not len(index.find(Field.STEM, terms.keys(own[-1:])).unit)
-        ]
+        words = list(dict.fromkeys(terms.words(query.title)))[:_MOST_WORDS]
+        stems = {word: own[-1] for word in words if (own := terms.all_stems(word))}
+        subject = [word for word, stem in stems.items() if stem not in FILLER | VAGUE]
+        known = set(index.find(Field.STEM, terms.keys([stems[w] for w in subject])).term.tolist())
+        self.unknown_words = [word for place, word in enumerate(subject) if place not in known]
+        self._has_subject = len(words) == 1 or bool(
+            query.code_stems or set(query.stems) - FILLER - VAGUE
+        )
+        # A small repository lacks most everyday words, so there a missing one says little.
+        surprise = min(1, index.chunk_count / _WIDE_VOCABULARY_CHUNKS)
+        self._doubt = surprise * len(self.unknown_words) / (len(subject) or 1)
+        self._least_for_others = _LEAST_FOR_SOURCE + surprise * (
+            _LEAST_FOR_OTHERS - _LEAST_FOR_SOURCE
+        )
 
     def is_good(self, ranked: Ranked) -> bool:
-        return ranked.coverage >= 0.4
+        fit = ranked.coverage - self._doubt / 2
+        if ranked.passage.role is Role.SOURCE:
+            return self._has_subject and fit + ranked.naming / 2 >= _LEAST_FOR_SOURCE
+        return self._has_subject and fit >= self._least_for_others

@@ -14,7 +14,6 @@ from covey_agents.index.ranking.weighting import (
     Signals,
     Weighted,
     rarity_of,
-    saturated,
     summed,
 )
 from covey_agents.index.segment import Field

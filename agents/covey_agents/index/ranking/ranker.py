@@ -20,6 +20,7 @@ _COMMIT_HANDICAP = 1.0
 """No row has commits to fit on. They rank as docs do, and a little lower."""
 _DEFINITION_BONUS = 2.5
 """A query that is one name wants its definition, however often other files use it."""
+_COVERAGES = ("covers", "covers_title", "frame")
 
 
 class Ranked(NamedTuple):
@@ -27,7 +28,7 @@ class Ranked(NamedTuple):
     score: float
     """From 0 to 1, and comparable within one query only."""
     coverage: float
-    """The share of the query, by the rarity of its words, that the chunk has."""
+    """The share of the query, by the rarity of its words, that the chunk has. A frame has all."""
     naming: float
     """The share of the query's first line that its symbol has."""
 
@@ -92,7 +93,8 @@ def order(
         if passage.kind in (Kind.TEXT, Kind.SECTION) or (owner, passage.symbol) not in seen:
             seen.add((owner, passage.symbol))
             taken[owner] += 1
-            shares = signals["covers"].item(place), signals["symbol_title"].item(place)
+            coverage = max(signals[name].item(place) for name in _COVERAGES)
+            shares = coverage, signals["symbol_title"].item(place)
             ranked.append(Ranked(passage, math.exp(scores.item(place)), *shares))
     return ranked
 

@@ -77,9 +77,7 @@ def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> 
     meant, times, in_title, in_code, in_prose = np.array(table, float).reshape(-1, 5).T
     base = rarity * meant / (1 + np.arange(len(stems)) / 100)
     whole = base * 3 * times / (times + 2)
-    return Weighted(
-        stems, keys, matches, whole, base * in_title, whole * in_code, whole * in_prose
-    )
+    return Weighted(stems, keys, matches, whole, base * in_title, whole * in_code, whole * in_prose)
 
 
 def rarity_of(having: Ints | Floats, total: int) -> Floats:
