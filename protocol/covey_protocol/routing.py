@@ -41,6 +41,9 @@ class Directory:
         return role in BUILT_IN_ROLES, (role, capability.name) in self._offering, role
 
     def capability(self, name: str) -> Capability:
+        if name not in self.known and name in OWNERS and not self.has_agent(OWNERS[name]):
+            absent = f"no {OWNERS[name]} agent has joined to offer '{name}'; try `covey doctor`"
+            raise CoveyError(Code.NO_AGENT, absent)
         if name not in self.known:
             hint = did_you_mean(name, self.known)
             raise CoveyError(Code.UNKNOWN_CAPABILITY, f"unknown capability '{name}'{hint}")

@@ -32,6 +32,7 @@ PINNED = "pinned"
 
 ALL_FACTS = "g.>"
 ALL_GOALS = f"g.*.{CLIENT}.goal.*"
+ALL_ENDS = f"g.*.{COORDINATOR}.ev.end.*"
 STOP = "covey.stop"
 
 
