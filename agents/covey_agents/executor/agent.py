@@ -21,7 +21,7 @@ def build(settings: Settings) -> Agent:
     files.register(agent, trees)
     rename.register(agent, trees)
     shell.register(agent, settings, trees)
-    rename.register(agent, settings, trees)
+    rename.register(agent, trees)
     agent.on_idle(lambda: asyncio.to_thread(_collect, settings.home))
     agent.on_idle(trees.store.forget)
     return agent
