@@ -69,8 +69,8 @@ SOURCES = {
         ["macro N 1 1-1", "function f 2 3-3", "declaration g 4 4-4"],
     ),
     "a.cpp": (
-        "class LIB_EXPORT A {};\n// About f.\ntemplate <class T>\nT& A::f() {}\n",
-        ["class A 1 1-1", "method A.f 2 3-4"],
+        "class LIB_EXPORT A { void g(); };\n// About f.\ntemplate <class T>\nT& A::f() {}\n",
+        ["class A 1 1-1", "declaration A.g 1 1-1", "method A.f 2 3-4"],
     ),
     "A.cs": (
         "namespace N;\nclass A {\n  /// About F.\n  [Fact]\n  void F() {}\n}\n",

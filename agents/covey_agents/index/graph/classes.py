@@ -226,9 +226,8 @@ class Classes:
                 paths = sources.folders[posixpath.dirname(file.path)]
             case "project":  # only the few files that write `Class::`
                 paths = sources.mentioning(symbol.name, file.language.family)
-                paths = (
-                    path for path in paths if f"{symbol.name}::".encode() in sources.text(path)
-                )
+                marks = [f"{symbol.name}{mark}".encode() for mark in ("::", "<")]
+                paths = (path for path in paths if any(m in sources.text(path) for m in marks))
         return [path for path in paths if sources.mentions(path, name)]
 
 

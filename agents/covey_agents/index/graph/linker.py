@@ -154,7 +154,7 @@ class Linker:
             Symbol.of(binding)
             for binding in self.declared(name, user)
             if binding.scope.kind in ("module", "namespace") and self._is_in(binding, path)
-            if binding.scope.file.path == user.path or not is_internal(binding)
+            if _is_one_unit(binding.scope.file, user) or not _is_internal(binding)
         )
 
     def declared(self, name: str, user: Facts) -> tuple[Binding, ...]:
@@ -284,7 +284,13 @@ class Linker:
         return not name.startswith("_")
 
 
-def is_internal(binding: Binding) -> bool:
+def _is_one_unit(file: Facts, user: Facts) -> bool:
+    """Whether `user` is the file itself, its header, or a file that includes it."""
+    same_place = file.path.rpartition(".")[0] == user.path.rpartition(".")[0]
+    return same_place or any(f"/{file.path}".endswith(f"/{name}") for name in user.includes)
+
+
+def _is_internal(binding: Binding) -> bool:
     """Whether it is hidden from other files. A header's definitions belong to its includers."""
     file, position = binding.scope.file, binding.token.start_byte
     in_header = posixpath.splitext(file.path)[1].startswith((".h", ".i"))

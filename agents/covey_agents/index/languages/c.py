@@ -101,7 +101,7 @@ NAME = "[(identifier) (field_identifier) (operator_name) (destructor_name)] @nam
 OWNER = "[(namespace_identifier) @owner (template_type name: (_) @owner)]"
 METHOD = declarator(
     f"""(function_declarator declarator: [
-      {NAME}
+      (identifier) @name (field_identifier) @name (operator_name) @name (destructor_name) @name
       (qualified_identifier scope: {OWNER} name: {NAME})
       (qualified_identifier name: (qualified_identifier scope: {OWNER} name: {NAME}))])""",
     "reference_declarator",

@@ -15,7 +15,7 @@ DEFINITIONS = """
 BINDINGS = """
 (lambda_expression) @scope.closure
 (object_creation_expression type: (_) @base (class_body) @scope.class)
-(enum_constant body: (class_body) @scope.class)
+(enum_declaration name: (_) @base body: (_ (enum_constant body: (class_body) @scope.class)))
 [(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement)]
   @scope.block
 (package_declaration [(identifier) (scoped_identifier)] @namespace)
