@@ -12,15 +12,19 @@ import msgspec
 import numpy as np
 
 from benchmarks import retrieval_rows
+from benchmarks.harness import print_table
 from benchmarks.retrieval_examples import Example, examples, report_words
 from benchmarks.retrieval_rows import Row
 from covey_agents.config.load import load_settings
 from covey_agents.index.access import Indexes
 from covey_agents.index.ranking.model import WEIGHTS_FILE, Model, Weights, file_inputs
+from covey_agents.index.ranking.query import parse
 from covey_agents.index.ranking.ranker import order
 from covey_agents.index.ranking.weighting import Floats, Signals
 from covey_agents.index.view import TreeIndex
 from covey_agents.indexer.build import Builder
+from covey_agents.search.locate import candidates, choose
+from covey_agents.search.relevance import Relevance
 from covey_agents.workspace.snapshot import take_snapshot
 
 IMPORTANCE = {"issues": 1.0, "short": 2.0, "title": 0.3, "drawn": 0.3}
@@ -125,6 +129,28 @@ def judge(row: Row, example: Example | None, model: Model) -> dict[str, float]:
     return retrieval_rows.measure(row, [hit.passage.path for hit in files], symbols)
 
 
+def report_abstention(indexes: dict[Path, TreeIndex], corpora: dict[Path, list[Row]]) -> None:
+    """How often `locate` answers, with the shipped weights. The off-topic list is model-written."""
+    off_topic = Path(__file__).with_name("retrieval_off_topic.txt").read_text().splitlines()
+    asked = {"off-topic": [(root, q) for root in latest(corpora) for q in off_topic]}
+    for root, rows in corpora.items():
+        for row in rows:
+            asked.setdefault(row.kind, []).append((root, row.query))
+    lines: list[list[object]] = []
+    for kind, questions in asked.items():
+        answered = 0
+        for root, question in questions:
+            index, query = indexes[root], parse(question)
+            answered += bool(choose(*candidates(index, query), Relevance(index, query)))
+        lines.append([kind, len(questions), f"{answered / len(questions):.3f}"])
+    print_table(["Questions", "Asked", "Answered by `locate`"], lines)
+
+
+def latest(corpora: dict[Path, list[Row]]) -> list[Path]:
+    """One release of each project."""
+    return list({rows[0].package: root for root, rows in corpora.items()}.values())
+
+
 def index_of(root: Path) -> TreeIndex:
     settings = load_settings(root)
     indexes = Indexes(settings.home)
@@ -142,13 +168,14 @@ def main() -> None:
     corpora = retrieval_rows.load(arguments.rows, arguments.corpora)
     rows = [row for own in corpora.values() for row in own]
     common = report_words(rows)
-    latest = {own[0].package: root for root, own in corpora.items()}.values()
+    indexes = {root: index_of(root) for root in corpora}
     everything = [
         example
         for root, own in corpora.items()
-        for example in examples(index_of(root), own, common, draw=root in latest)
+        for example in examples(indexes[root], own, common, draw=root in latest(corpora))
     ]
     retrieval_rows.report(cross_validate(everything, rows))
+    report_abstention(indexes, corpora)
     if arguments.write:
         encoded = msgspec.json.encode(fit(everything, common))
         WEIGHTS_FILE.write_bytes(encoded.replace(b"],", b"],\n").replace(b"},", b"},\n") + b"\n")

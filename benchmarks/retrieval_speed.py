@@ -56,7 +56,10 @@ async def warm(corpus: Path, queries: dict[str, list[str]]) -> list[list[object]
             hit, *_ = await covey.call("search", query=f"marker{number}xq")
             times.append(time.perf_counter() - started)
             assert hit["path"] == best["path"]
-    return [*lines, ["One file edited, to a search that sees it", _seconds(statistics.median(times))]]
+    return [
+        *lines,
+        ["One file edited, to a search that sees it", _seconds(statistics.median(times))],
+    ]
 
 
 def semble(python: Path, model: str, corpus: Path) -> float:

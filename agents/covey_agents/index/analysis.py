@@ -107,16 +107,16 @@ def _fields(
     names = terms.keys([name for own in defined for name in own])
     name_chunks = np.repeat(np.arange(len(chunks)), [len(own) for own in defined])
     fields = {
-        Field.STEM: Postings.count(stems, file_of[stem_chunks]),
-        Field.WORD: Postings.count(words, file_of[word_chunks]),
-        Field.SYMBOL: Postings.count(symbol_stems, file_of[symbol_chunks]),
-        Field.DEFINES: Postings.count(names, file_of[name_chunks]),
-        Field.CHUNK_STEM: Postings.count(stems, stem_chunks),
-        Field.CHUNK_PAIR: Postings.count(
+        Field.STEM: Postings.tally(stems, file_of[stem_chunks]),
+        Field.WORD: Postings.tally(words, file_of[word_chunks]),
+        Field.SYMBOL: Postings.tally(symbol_stems, file_of[symbol_chunks]),
+        Field.DEFINES: Postings.tally(names, file_of[name_chunks]),
+        Field.CHUNK_STEM: Postings.tally(stems, stem_chunks),
+        Field.CHUNK_PAIR: Postings.tally(
             terms.pair_keys(parts)[neighbours], part_chunks[1:][neighbours]
         ),
-        Field.CHUNK_SYMBOL: Postings.count(symbol_stems, symbol_chunks),
-        Field.CHUNK_DEFINES: Postings.count(names, name_chunks),
+        Field.CHUNK_SYMBOL: Postings.tally(symbol_stems, symbol_chunks),
+        Field.CHUNK_DEFINES: Postings.tally(names, name_chunks),
     }
     return fields, np.bincount(part_chunks, minlength=len(chunks))
 

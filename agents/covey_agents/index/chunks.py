@@ -10,11 +10,14 @@ from covey_agents.index import syntax
 from covey_agents.index.paths import is_prose
 
 MOST_LINES = 80
+COMMIT_TRAILER = b"\n\nDate: "
+"""In a file of the history tree, what follows the message."""
 
 _MARKDOWN = (".md", ".mdx", ".markdown")
 _MARKDOWN_MARK = re.compile(rb" {0,3}(?:(?P<fence>`{3,}|~{3,})|#{1,6}[ \t]+(?P<title>\S.*))")
 _UNDERLINE = re.compile(rb"([=\-~^\"'`#*+])\1{2,}\s*$")
 _CONTENT = re.compile(rb"[\w\x80-\xff]")
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -55,6 +58,10 @@ def outline(name: str, source: bytes) -> list[Chunk]:
     if language := syntax.language_of(name):
         definitions = syntax.definitions(language, source)
         spans = _code_spans(definitions, len(lines))
+    elif _COMMIT_ID.fullmatch(name) and COMMIT_TRAILER in source:
+        # Only the message: the changed paths would match every query about those files.
+        end = source.count(b"\n", 0, source.rindex(COMMIT_TRAILER)) + 1
+        spans = iter([(1, end, Kind.SECTION, lines[0].decode(errors="replace"))])
     elif is_prose(name):
         spans = _section_spans(lines, name.lower().endswith(_MARKDOWN))
     else:

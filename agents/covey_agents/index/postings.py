@@ -22,7 +22,7 @@ class Postings(NamedTuple):
     entries: NDArray[np.uint32]
 
     @classmethod
-    def count(cls, terms: Keys, units: Ints) -> "Postings":
+    def tally(cls, terms: Keys, units: Ints) -> "Postings":
         """From one (term, unit) for each occurrence."""
         packed = _pack(terms, units.astype(np.uint32) << 8)
         packed.sort()
@@ -62,8 +62,9 @@ class Postings(NamedTuple):
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """All of `range(start, start + length)`, one span after another."""
     offsets = starts.astype(np.int64) - (np.cumsum(lengths, dtype=np.int64) - lengths)
-    firsts = np.repeat(offsets, lengths)
-    return firsts + np.arange(len(firsts))
+    places: Ints = np.repeat(offsets, lengths)
+    places += np.arange(len(places))
+    return places
 
 
 def _pack(terms: Keys, entries: NDArray[Any]) -> NDArray[np.uint64]:

@@ -144,7 +144,9 @@ def pack_labels(labels: Sequence[str]) -> NDArray[np.uint8]:
 def merge(selections: Sequence[Selection]) -> Segment:
     """One segment of the selected files. All that depends on a file's folder is made here, so
     a file that moves is not read again."""
-    files, chunks, symbols = [], [], []
+    files: list[NDArray[Any]] = []
+    chunks: list[NDArray[Any]] = []
+    symbols = []
     file_numbers, chunk_numbers = [], []
     for segment, chosen, _ in selections:
         own = spans(segment.chunk_starts[chosen], segment.files["chunks"][chosen])
@@ -186,7 +188,7 @@ def _path_fields(paths: list[str]) -> dict[Field, Postings]:
 def _postings(keys_by_file: list[list[int]]) -> Postings:
     keys = np.array([key for own in keys_by_file for key in own], np.uint32)
     files = np.repeat(np.arange(len(keys_by_file)), [len(own) for own in keys_by_file])
-    return Postings.count(keys, files)
+    return Postings.tally(keys, files)
 
 
 def _renumber(total: int, kept: Ints, first: int) -> Ints:

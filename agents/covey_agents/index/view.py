@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +72,7 @@ class TreeIndex:
         self.source_count = int(self.is_source.sum())
         self.mention_counts: dict[str, float] = {}
         """Filled as the ranker asks: how many source files mention a module's name."""
+        self._line_ends = lru_cache(256)(lambda blob_id: _line_ends(blob(blob_id)))
         self.chunk_count = int(self.chunk_counts[self.live].sum())
         self._live_chunks = np.repeat(self.live, self.chunk_counts)
 
@@ -117,6 +118,11 @@ class TreeIndex:
     def read(self, path: str) -> bytes:
         return self.blob(self.files[path])
 
+    def lines(self, blob: str, first: int, last: int) -> bytes:
+        """Lines count from 1 and are inclusive."""
+        ends = self._line_ends(blob)
+        return self.blob(blob)[ends[first - 1] + 1 : ends[last]]
+
     def file_of(self, chunk: int) -> int:
         return int(self.chunk_starts.searchsorted(chunk, "right")) - 1
 
@@ -161,6 +167,11 @@ class TreeIndex:
 
 
 _NO_MATCHES = Matches(*(np.empty(0, np.intp) for _ in Matches._fields))
+
+
+def _line_ends(source: bytes) -> Ints:
+    breaks = (np.frombuffer(source, np.uint8) == ord("\n")).nonzero()[0]
+    return np.concatenate([[-1], breaks, [len(source)]])
 
 
 def only(matches: Matches, wanted: NDArray[np.bool_]) -> Matches:

@@ -47,7 +47,7 @@ def describe(index: TreeIndex, query: Query, ranked: list[Ranked]) -> list[Hit]:
             shown(passage.path),
             passage.start_line,
             passage.end_line,
-            excerpts.heading(passage),
+            passage.symbol,
             float(f"{score:.4g}"),
             source_of(passage.role),
             excerpts.best_lines(passage, _SNIPPET_LINES),

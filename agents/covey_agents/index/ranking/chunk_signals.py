@@ -1,6 +1,7 @@
 """What speaks for each chunk of the shortlisted files."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covey_agents.index import terms
 from covey_agents.index.chunks import Kind
@@ -136,7 +137,7 @@ class ChunkSignals:
             "is_text": (kinds == Kind.TEXT).astype(float),
         }
 
-    def _defining(self, keys: Keys) -> Ints:
+    def _defining(self, keys: Keys) -> NDArray[np.bool_]:
         chunks = self._here(self._index.find(Field.CHUNK_DEFINES, keys)).unit
         return np.bincount(chunks, minlength=len(self.numbers)) > 0
 

@@ -38,7 +38,7 @@ VAGUE = frozenset(
 
 
 class Weighted(NamedTuple):
-    """A query's distinct stems, in order. Each weighting is a stem's rarity times what it means there."""
+    """A query's distinct stems, and what each weighs in the whole query and in parts of it."""
 
     stems: list[str]
     keys: Keys
@@ -82,7 +82,8 @@ def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> 
 
 def rarity_of(having: Ints | Floats, total: int) -> Floats:
     """Inverse document frequency."""
-    return np.log1p((total - np.minimum(having, total) + 0.5) / (having + 0.5))
+    rarity: Floats = np.log1p((total - np.minimum(having, total) + 0.5) / (having + 0.5))
+    return rarity
 
 
 def saturated(times: Ints, relative_length: Floats, k: float, b: float) -> Floats:

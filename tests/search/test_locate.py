@@ -1,0 +1,58 @@
+"""The answer that needs no model."""
+
+import pytest
+
+from tests.search.shop import SHOP
+
+NOTHING = "Nothing in this repository matches"
+
+
+@pytest.fixture
+async def locate(make_repo, client):
+    fenced = {"docs/quoting.md": "# Quoting snippets\n\n````\nquoted\n````\n"}
+    async with client(make_repo(SHOP | fenced)) as covey:
+        yield lambda question: covey.call("locate", question=question)
+
+
+def test_ask_cites_definitions_with_their_code_and_callers(make_repo, covey):
+    question = "where are passwords hashed and verified?"
+    outcome = covey("ask", question, "--json", cwd=make_repo(SHOP)).json
+    assert outcome["status"] == "succeeded"
+    assert {"path": "shop/passwords.py", "start_line": 9, "end_line": 10} in outcome["citations"]
+    assert "def verify_password(password, salt, stored):" in outcome["answer"]
+    assert "- `shop/accounts.py:6` in `Account.log_in`" in outcome["answer"]
+
+
+async def test_questions_in_other_words_than_the_code(locate):
+    for question, path in {
+        "how is the total computed?": "shop/cart.py",
+        "what does exponentialBackoff do?": "web/retry.ts",
+        "how do I rotate certificates?": "docs/operations.md",
+        "where is the keepalive configured?": "deploy/nginx.conf",
+        'Traceback:\n  File "shop/cart.py", line 3, in total': "shop/cart.py",
+    }.items():
+        assert [each["path"] for each in (await locate(question))["citations"]][:1] == [path]
+
+
+async def test_it_says_so_when_nothing_matches_well(locate):
+    for question in [
+        "xyzzy plugh",
+        "what is the capital of France?",
+        "what is the price of a train ticket to Berlin?",
+        "where is the kubernetes operator reconciled?",
+        "how does it work?",
+    ]:
+        answer = await locate(question)
+        assert answer["answer"].startswith(NOTHING) and not answer["citations"], question
+    assert "`xyzzy`" in (await locate("xyzzy plugh"))["answer"]
+
+
+async def test_a_name_that_does_not_exist_is_pointed_out(locate):
+    answer = await locate("where is verify_stored_password?")
+    assert answer["notes"] == [
+        "No file has `verify_stored_password`: these are the nearest matches."
+    ]
+
+
+async def test_quoted_text_cannot_close_its_fence(locate):
+    assert "`````\n# Quoting snippets" in (await locate("quoting snippets"))["answer"]
