@@ -1,0 +1,120 @@
+"""Follows a goal, and says a few times a second what has changed in its picture."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from typing import TypeVar
+
+from msgspec import Struct, structs
+
+from covey.client import Client
+from covey.goal import Goal
+from covey.web import markdown
+from covey.web.views import Node, Span, node_id, nodes_of, spans_of
+from covey_protocol.facts import Progress
+from covey_protocol.outcome import Outcome
+from covey_protocol.report import mark_unserved, outcome_of
+from covey_protocol.routing import Directory
+from covey_protocol.state import GoalState
+
+PAUSE_SECONDS = 0.1
+# An agent may come or go without a word in the goal's log.
+QUIET_SECONDS = 5
+# Of the server's time, one reader's pictures take at most one part in this many.
+PAUSE_FACTOR = 10
+KEPT_CHARACTERS = 20_000
+
+Part = TypeVar("Part", Node, Span)
+
+
+class Saying(Struct):
+    """Progress that is not logged, such as a model's reply as it arrives."""
+
+    node: str
+    kind: str
+    text: str
+
+
+class Picture(Struct):
+    run: int
+    now: float
+    outcome: Outcome | None
+    """Without its steps and patch. Absent if it is as before."""
+    answer: list[markdown.Element | str]
+    nodes: list[Node]
+    spans: list[Span]
+    sayings: list[Saying]
+
+
+class _Painter:
+    """Remembers what the reader has been sent."""
+
+    def __init__(self) -> None:
+        self.state: GoalState | None = None
+        self.news = asyncio.Event()
+        self._sayings: dict[tuple[str, str], str] = {}
+        self._outcome: Outcome | None = None
+        self._nodes: dict[str, Node] = {}
+        self._spans: dict[str, Span] = {}
+
+    async def follow(self, goal: Goal) -> None:
+        try:
+            async for self.state, event in goal.follow():
+                if isinstance(progress := event.message, Progress):
+                    self._hear(progress)
+                self.news.set()
+        finally:
+            self.news.set()
+
+    def paint(self, state: GoalState, directory: Directory) -> Picture:
+        whole = outcome_of(state)
+        if state.in_flight and not state.end:
+            mark_unserved(whole, state, directory)
+        outcome, spans = structs.replace(whole, steps=[]), spans_of(state)
+        changed, self._outcome = outcome != self._outcome, outcome
+        sayings, self._sayings = self._sayings, {}
+        return Picture(
+            run=state.goal.run,
+            now=time.time(),
+            outcome=outcome if changed else None,
+            answer=markdown.parse(outcome.answer) if changed else [],
+            nodes=_unsent(nodes_of(state, whole, spans), self._nodes),
+            spans=_unsent(spans, self._spans),
+            sayings=[Saying(*place, text) for place, text in sayings.items()],
+        )
+
+    def _hear(self, progress: Progress) -> None:
+        place = node_id(progress.key), progress.kind
+        before = "" if progress.kind == "status" else self._sayings.get(place, "")
+        self._sayings[place] = (before + progress.text)[-KEPT_CHARACTERS:]
+
+
+async def pictures(client: Client, goal: Goal) -> AsyncGenerator[Picture, None]:
+    """The first is whole. Each later one holds only the nodes and spans that changed."""
+    painter = _Painter()
+    following = asyncio.create_task(painter.follow(goal))
+    try:
+        while True:
+            timer = asyncio.get_running_loop().call_later(QUIET_SECONDS, painter.news.set)
+            await painter.news.wait()
+            timer.cancel()
+            directory = await client.bus.registry.directory()
+            painter.news.clear()
+            if following.done():
+                following.result()
+            if state := painter.state:
+                began, ended = time.process_time(), state.end is not None
+                picture = painter.paint(state, directory)
+                cost = time.process_time() - began
+                yield picture
+                if ended:
+                    return
+                await asyncio.sleep(max(PAUSE_SECONDS, cost * PAUSE_FACTOR))
+    finally:
+        following.cancel()
+
+
+def _unsent(parts: list[Part], sent: dict[str, Part]) -> list[Part]:
+    changed = [part for part in parts if sent.get(part.id) != part]
+    sent.update((part.id, part) for part in changed)
+    return changed

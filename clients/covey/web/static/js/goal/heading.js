@@ -1,0 +1,81 @@
+// What a goal is, how it stands, what it answered, and what can be done with it.
+
+import { get, post } from "../api.js";
+import { composer } from "../composer.js";
+import { block, excerpt, prose } from "../content.js";
+import { action, fill, folded, h, icon, pill, visible } from "../dom.js";
+import { counted, dollars, duration, folderName, moment, tokens } from "../format.js";
+
+const TITLE_CHARACTERS = 200;
+
+export class Heading {
+  element = h(".stack");
+  #elapsed = h("span");
+  #top = h(".heading");
+  #below = h(".stack");
+  #shown = null;
+
+  constructor(goal, server) {
+    Object.assign(this, { goal, server });
+    fill(this.element, this.#top, this.#below);
+  }
+
+  draw(answer) {
+    const { outcome, base } = this.goal;
+    const title = outcome.goal.split("\n")[0].slice(0, TITLE_CHARACTERS);
+    document.title = `${visible(title)} · Covey`;
+    // Cost changes at every turn; the buttons must not lose the focus to that.
+    if (this.#shown !== this.goal.ended) fill(this.#top, h(".grow"), h(".row", this.#actions()));
+    this.#shown = this.goal.ended;
+    fill(this.#top.firstChild, h("h1", title), this.#facts());
+    const { error, notes, citations } = outcome;
+    const result = [answer.length && prose(answer), citations.map((c, at) => citation(base, c, at))];
+    const parts = [
+      title !== outcome.goal && folded("whole", h("summary.soft", "The whole goal"), () => block(outcome.goal)),
+      error && h(`.notice.${outcome.status}`, h("code.toned", error.code), h("pre", error.message)),
+      answer.length + citations.length && h("section.card.body.stack.answer", { ariaLabel: "Answer" }, result),
+      notes.length && h(".notice.plain.small", notes.map((note) => h("p", note))),
+    ];
+    fill(this.#below, parts).hidden = !parts.some(Boolean);
+  }
+
+  tick() {
+    const { outcome, now } = this.goal;
+    fill(this.#elapsed, duration((outcome.finished ?? now) - outcome.started));
+  }
+
+  #facts() {
+    const { id, status, root, usage, started, verified, tree, base } = this.goal.outcome;
+    const unverified = this.goal.ended && tree !== base;
+    this.#elapsed.title = `Started ${moment(started)}`;
+    this.tick();
+    return h(
+      ".row.facts",
+      pill(status, icon(status), status[0].toUpperCase() + status.slice(1)),
+      verified && pill("succeeded", { title: "The check passed on exactly this patch" }, "Verified"),
+      !verified && unverified && pill("plain", "Not verified"),
+      h("code", id),
+      root && h("span", { title: root }, folderName(root)),
+      this.#elapsed,
+      usage.turns && [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)].map((f) => h("span", f)),
+    );
+  }
+
+  #actions() {
+    const { outcome, base, ended } = this.goal;
+    if (!ended) return action("button", "Cancel goal", () => post(`${base}/cancel`));
+    const served = this.server.repositories.includes(outcome.root);
+    const retry = action("button", "Retry", () => post(`${base}/retry`, { attended: true }));
+    const followUp = action("button", "Follow up", async () => {
+      if (!this.#below.querySelector(".composer")) this.#below.append(composer(this.server, { follows: outcome }));
+      this.#below.hidden = false;
+      this.#below.querySelector(".goal-text").focus();
+    });
+    return [outcome.status !== "succeeded" && (served || !outcome.root) && retry, served && followUp];
+  }
+}
+
+function citation(base, { path, start_line, end_line }, index) {
+  const summary = h("summary.mono", `${path}:${start_line}-${end_line}`);
+  return folded("citation", summary, async () => excerpt(await get(`${base}/citations/${index}`)));
+}

@@ -1,0 +1,114 @@
+// One goal, kept live from the server's pictures of it.
+
+import { follow, query } from "../api.js";
+import { card, chooser, fill, h, problem } from "../dom.js";
+import { counted, number } from "../format.js";
+import { approvals } from "../goal/approvals.js";
+import { costs } from "../goal/costs.js";
+import { Graph } from "../goal/graph.js";
+import { Heading } from "../goal/heading.js";
+import { review } from "../goal/review.js";
+import { StepPanel } from "../goal/step.js";
+import { Timeline } from "../goal/timeline.js";
+
+const ENDED = ["succeeded", "failed", "cancelled"];
+const TICK_MS = 1000;
+
+export function goalPage({ id = "", parameters, server, news, signal }) {
+  const base = `goals/${encodeURIComponent(id)}`;
+  const goal = { base, outcome: null, ended: false, run: null, now: 0, nodes: new Map(), spans: new Map() };
+  const view = { tab: parameters.tab, step: parameters.step };
+  const heading = new Heading(goal, server);
+  const [graph, timeline] = [new Graph(goal, choose, signal), new Timeline(goal, choose)];
+  const [panel, asking, tally, other] = [new StepPanel(goal), h(".stack"), h("span.small.soft"), h("div")];
+  const drawings = h(".stack", card("Plan", tally, graph.element), card("Timeline", null, timeline.element));
+  const workings = h(".workings", drawings, panel.element);
+  const others = { changes: () => review(goal, server), cost: () => costs(goal) };
+  const tab = () => (Object.hasOwn(others, view.tab) ? view.tab : "plan");
+  const tabs = chooser(".tabs", "View", { plan: "Plan", changes: "Changes", cost: "Cost" }, tab(), (chosen) => {
+    remember({ tab: chosen });
+    showTab();
+  });
+  const page = h(".stack", { hidden: true }, heading.element, asking, tabs, workings, other);
+  let following;
+
+  function remember(change) {
+    history.replaceState(null, "", `#/goal/${id}${query(Object.assign(view, change))}`);
+  }
+
+  function choose(step) {
+    remember({ step });
+    draw();
+  }
+
+  function showTab() {
+    workings.hidden = tab() !== "plan";
+    const place = h("div");
+    fill(other, place).hidden = !workings.hidden;
+    if (workings.hidden) others[tab()]().then((content) => fill(place, content), (e) => fill(place, problem(e)));
+    else draw();
+  }
+
+  function draw() {
+    heading.tick();
+    if (workings.hidden) return;
+    const nodes = [...goal.nodes.values()];
+    const chosen = goal.nodes.get(view.step) ?? mostTelling(nodes);
+    const steps = nodes.filter(isStep);
+    const done = steps.filter((step) => step.status === "succeeded").length;
+    fill(tally, steps.length && `${number(done)} of ${counted(steps.length, "step")} done`);
+    graph.draw(chosen?.id);
+    timeline.draw(chosen?.id);
+    panel.show(chosen);
+  }
+
+  function take(picture) {
+    const [fresh, wasEnded] = [picture.run !== goal.run, goal.ended];
+    if (fresh) for (const known of [goal.nodes, goal.spans]) known.clear();
+    for (const node of picture.nodes) goal.nodes.set(node.id, node);
+    for (const span of picture.spans) goal.spans.set(span.id, span);
+    Object.assign(goal, { run: picture.run, now: picture.now });
+    page.hidden = false;
+    if (picture.outcome) {
+      Object.assign(goal, { outcome: picture.outcome, ended: ENDED.includes(picture.outcome.status) });
+      heading.draw(picture.answer);
+      approvals(asking, goal);
+    }
+    panel.hear(picture.sayings);
+    if (goal.ended) following.abort();
+    if (fresh || goal.ended !== wasEnded) showTab();
+    else draw();
+  }
+
+  function start() {
+    following?.abort();
+    following = new AbortController();
+    follow(`${base}/pictures`, AbortSignal.any([signal, following.signal]), (_, picture) => take(picture)).catch(
+      (error) => (fill(page, problem(error)).hidden = false),
+    );
+  }
+
+  // A goal that has ended comes back to life when it is retried, from here or from anywhere.
+  const onGoal = ({ detail }) => {
+    if (goal.ended && detail.id === goal.outcome.id && detail.run > goal.run) start();
+  };
+  news.addEventListener("goal", onGoal, { signal });
+  const clock = setInterval(() => {
+    goal.now += TICK_MS / 1000;
+    if (goal.outcome && !goal.ended && !document.hidden) draw();
+  }, TICK_MS);
+  signal.addEventListener("abort", () => clearInterval(clock));
+  start();
+  return page;
+}
+
+const isStep = (node) => !node.id.includes(":@");
+
+/** The step to show until the user picks one. */
+function mostTelling(nodes) {
+  const having = (status) => nodes.find((node) => node.status === status);
+  const lastDone = nodes.findLast((node) => isStep(node) && node.status !== "skipped");
+  const failure = nodes.findLast((node) => node.status === "failed");
+  const troubled = failure && nodes.indexOf(failure) >= nodes.indexOf(lastDone) ? failure : null;
+  return having("waiting") ?? having("running") ?? troubled ?? lastDone ?? nodes[0];
+}
