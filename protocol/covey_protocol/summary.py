@@ -99,11 +99,13 @@ def _record(state: GoalState, task: Task) -> CallRecord:
     result = state.results.get(task.key)
     output = result.output if result and isinstance(result.output, dict) else {}
     exit_code = output.get("exit_code")
+    step, brief = keys.place_of(task.key).step, brief_call(task.capability, task.args)
+    unpatched = step == keys.CHECK and task.tree == state.goal.base
     return CallRecord(
         at=_since(state, task.at),
-        step=keys.place_of(task.key).step,
+        step=step,
         name=task.capability,
-        brief=brief_call(task.capability, task.args),
+        brief=f"{brief} (without the patch)" if unpatched else brief,
         seconds=round(max(0.0, result.at - task.at), 4) if result else None,
         error=result.error.brief() if result and result.error else None,
         exit_code=exit_code if isinstance(exit_code, int) else None,

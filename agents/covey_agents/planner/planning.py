@@ -35,9 +35,10 @@ class Planning:
 
     async def change(self, single_step: bool, attempts: int) -> Plan:
         has_model = self._ctx.scope.model is not None
+        is_question = intent.is_question(self._goal)
         # With a check or --no-plan the user expects work, however the goal is worded.
         expects_work = has_model and (single_step or self._ctx.scope.check)
-        if not expects_work and intent.is_question(self._goal):
+        if is_question and not expects_work:
             return self.answer()
         plan = None if single_step else await self._by_recipe(attempts)
         if not has_model:
@@ -47,7 +48,7 @@ class Planning:
         if plan is None and not single_step and attempts == 1 and intent.is_complex(self._goal):
             plan = await self._by_model()
         plan = plan or self._as_one_step(attempts)
-        return self._noted(structs.replace(await self._with_tests(plan), replan=True))
+        return self._noted(structs.replace(await self._with_tests(plan), replan=not is_question))
 
     async def _by_recipe(self, attempts: int) -> Plan | None:
         ctx = self._ctx

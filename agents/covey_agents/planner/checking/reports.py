@@ -17,8 +17,8 @@ _FAILURE = re.compile(
             r"test (.+?)(?: \(line \d+\))? \.\.\. FAILED",  # cargo
             r"not ok(?: \d+)?(?: -)? ((?!.*# (?:TODO|SKIP)).+)",  # TAP, node --test
             r"[\u2716\u00d7\u2715] ((?!failing tests:).+)",  # node's spec reporter, vitest, jest
-            r"\u25cf ((?!Console$).+)",  # jest
-            r"FAIL\s+(\S+\.[cm]?[jt]sx?(?: > .+)?)",  # vitest; a jest suite that did not load
+            r"\u25cf ((?!Console$|Test suite failed to run$).+)",  # jest
+            r"FAIL\s+(\S+\.[cm]?[jt]sx?(?: > .+| \[ .+ \]))",  # vitest
             r"\[  FAILED  \] (\w[\w/]*\.[\w/]+).*",  # GoogleTest
             r"\d+ - (\S+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)\)",  # CTest
             r"rspec \S+ # (.+)",
@@ -29,6 +29,7 @@ _FAILURE = re.compile(
         )
     )
 )
+_JEST_UNLOADED = re.compile(r"^ ?FAIL +(\S+).*\n +\u25cf Test suite failed to run", re.MULTILINE)
 _MOCHA_END = re.compile(r"^ *\d+ passing \(", re.MULTILINE)
 _MOCHA_FAILURE = re.compile(r"^ +\d+\) (.+)$", re.MULTILINE)
 _NO_TESTS = re.compile(
@@ -48,9 +49,11 @@ def failed_tests(output: str) -> set[str]:
     lines = (_DURATION.sub("", line.strip()[:MAX_LINE]) for line in output.splitlines())
     found = (_FAILURE.fullmatch(line) for line in lines)
     failed = {match[match.lastindex or 0] for match in found if match}
+    failed.update(_JEST_UNLOADED.findall(output))
     if end := _MOCHA_END.search(output):
         failed.update(name.strip() for name in _MOCHA_FAILURE.findall(output[: end.start()]))
-    return failed
+    # Jest names a test again, after the groups that it is in.
+    return failed - {name.rpartition(" \u203a ")[2] for name in failed if " \u203a " in name}
 
 
 def ran_no_tests(output: str) -> bool:

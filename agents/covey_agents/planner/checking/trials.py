@@ -61,9 +61,11 @@ class Trial:
             return False
         if self.before.passed:
             return True
+        if self.before.timed_out:
+            return False
         now, then = failed_tests(self.after.output), failed_tests(self.before.output)
-        # Tests that used to be named and no longer are: the run broke before it reached them.
-        return bool(then) and (not now or not now <= then)
+        # If tests were named before and none is now, the run broke before it reached them.
+        return bool(now - then or (then and not now))
 
 
 class Bench:

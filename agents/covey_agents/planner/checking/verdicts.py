@@ -76,7 +76,7 @@ def _passed(trial: Trial, name: str, required: bool) -> Verdict:
 def _comparison(trial: Trial) -> str:
     failures = trial.failures
     new, old = failures["new_failures"], failures["old_failures"]
-    if trial.failed_before and not old and not failures["fixed"]:
+    if trial.failed_before and not (old or new):
         if trial.is_regression:
             return "; it failed before the change too, but then it reached its tests"
         return "; it failed before the change too"

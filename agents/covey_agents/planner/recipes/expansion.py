@@ -23,10 +23,12 @@ from covey_protocol.typed import did_you_mean
 from covey_protocol.validation import check_names
 
 MAX_DEPTH = 12
-MAX_TASKS = 5 * MAX_STEPS
+MAX_TASKS = 10 * MAX_STEPS
 MAX_VALUE_CHARACTERS = 100_000
-MAX_NEEDS = 1_000_000
-IDENTIFIER = re.compile(r"(?:(?:[^\W\d]|\$)[\w$]*(?:\.|::|#))*(?:[^\W\d]|\$)[\w$]*[?!]?(?:\(\))?")
+MAX_PLAN_CHARACTERS = 32 << 20
+_NAME = r"(?:[^\W\d]|\$)[\w$]*"
+# `name`, `Class.method()`, `module::name` or `path/file.py:name`.
+IDENTIFIER = re.compile(rf"(?:[^\s:]+:)?(?:{_NAME}(?:\.|::|#))*{_NAME}[?!]?(?:\(\))?")
 # For filling in what is not a command, and so needs no quoting.
 _TEXT = Route(role="planner", lane="control", effect="read")
 
@@ -56,7 +58,7 @@ class Expanded:
 class Expander:
     def __init__(self, library: Library, world: World, ids: StepIds) -> None:
         self._library, self._world, self._ids = library, world, ids
-        self._tasks = self._needs = 0
+        self._tasks = self._characters = 0
 
     def expand(self, entry: Entry, variables: Variables, depth: int = 0) -> Expanded:
         if depth > MAX_DEPTH:
@@ -89,7 +91,7 @@ class Expander:
             before = len(whole.steps)
             for bound in self._repeats(task, {**outputs, **variables}):
                 part = self._subtask(task, bound, depth)
-                self._count(len(needs) * len(part.steps))
+                self._count(sum(map(len, needs)) * len(part.steps))
                 whole.steps += [structs.replace(s, needs=s.needs or needs) for s in part.steps]
                 whole.notes += part.notes
             made[task.id] = _last(whole.steps[before:]) or needs
@@ -129,6 +131,7 @@ class Expander:
                 Code.UNKNOWN_CAPABILITY, f"unknown capability '{step.capability}'{hint}"
             )
         check_names(capability, step.args)
+        self._count(len(as_text(settle(step.args))) + _growth(step.args, variables))
         # A step's output is quoted by the coordinator, once it is known.
         outputs = {n: v for n, v in variables.items() if isinstance(v, _Outputs)}
         words = {n: Word(v) for n, v in variables.items() if n not in outputs}
@@ -184,10 +187,10 @@ class Expander:
             return True
         return any(mark in name for mark in "*?[") and bool(project.matching(name))
 
-    def _count(self, needs: int = 0) -> None:
-        self._tasks, self._needs = self._tasks + 1, self._needs + needs
-        if self._tasks > MAX_TASKS or self._needs > MAX_NEEDS:
-            raise CoveyError(Code.TOO_LARGE, "the recipe expands into too many tasks")
+    def _count(self, characters: int = 0) -> None:
+        self._tasks, self._characters = self._tasks + 1, self._characters + characters
+        if self._tasks > MAX_TASKS or self._characters > MAX_PLAN_CHARACTERS:
+            raise CoveyError(Code.TOO_LARGE, "the recipe expands into too large a plan")
 
 
 class _Outputs(str):
@@ -211,7 +214,13 @@ def _passed(template: str, variables: Variables) -> str:
 
 
 def _filled(template: str, variables: Variables) -> str:
-    text = str(fill({"text": template}, variables, _TEXT)["text"])
-    if len(text) > MAX_VALUE_CHARACTERS:
+    _growth(template, variables)
+    return str(fill({"text": template}, variables, _TEXT)["text"])
+
+
+def _growth(template: Any, variables: Variables) -> int:
+    """Measured before filling in, since each recipe that calls another can multiply it."""
+    size = sum(len(variables[name]) for name in referenced(template, variables))
+    if size > MAX_VALUE_CHARACTERS:
         raise CoveyError(Code.TOO_LARGE, "a value in the recipe grows too long")
-    return text
+    return size

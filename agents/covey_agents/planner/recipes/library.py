@@ -1,5 +1,6 @@
 """The recipes in force: the user's, the built-in ones and the repository's."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,8 +15,10 @@ from covey_protocol.typed import did_you_mean
 
 BUILT_IN = Path(__file__).with_name("builtin")
 IN_REPOSITORY = ".covey/recipes"
+_COURTESY = re.compile(r"^(?:(?:can|could|would) you )?(?:please,? )?|,? please[.!?]?$", re.I)
 SUFFIXES = (".yaml", ".yml")
-MAX_CHARACTERS, MAX_FILES, MAX_PHRASES = 100_000, 200, 50
+MAX_FILES, MAX_CHARACTERS = 200, 500_000
+"""For all of a repository's recipes together."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,7 @@ class Library:
 
     def matching(self, goal: str) -> list[tuple[Entry, dict[str, str]]]:
         """Each recipe that has a phrase for the goal, with its variables, the closest first."""
-        words = words_of(goal)
-        if words and words[0].literal == "please":
-            words = words[1:]
+        words = words_of(goal := _COURTESY.sub("", goal))
         found = [
             (match, entry)
             for entry in self._entries
@@ -68,7 +69,7 @@ class Library:
 
 
 def _in_folder(folder: Path) -> Iterator[Entry]:
-    for path in sorted(folder.glob("*")):
+    for path in sorted(folder.glob("*"), key=lambda path: path.stem):
         if path.suffix.lower() in SUFFIXES and path.is_file():
             source = f"built-in {path.name}" if folder == BUILT_IN else shown(str(path))
             yield _entry(path.name, source, path.read_text("utf-8-sig", "replace"))
@@ -76,24 +77,20 @@ def _in_folder(folder: Path) -> Iterator[Entry]:
 
 def _in_project(project: Project) -> Iterator[Entry]:
     names = [name for name in project.names_in(IN_REPOSITORY) if name.lower().endswith(SUFFIXES)]
-    if len(names) > MAX_FILES:
-        problem = Failure(Code.TOO_LARGE, f"{IN_REPOSITORY} has more than {MAX_FILES} recipes")
-        yield Entry("", IN_REPOSITORY, [], problem)
+    texts = {name: project.text(f"{IN_REPOSITORY}/{name}") for name in names[:MAX_FILES]}
+    if len(names) > MAX_FILES or sum(map(len, texts.values())) > MAX_CHARACTERS:
+        limits = f"{MAX_FILES} files or {MAX_CHARACTERS:,} characters"
+        yield Entry("", "", [], Failure(Code.TOO_LARGE, f"{IN_REPOSITORY} has over {limits}"))
         return
-    for name in names:
-        path = f"{IN_REPOSITORY}/{name}"
-        yield _entry(name, shown(path), project.text(path))
+    for name, text in texts.items():
+        yield _entry(name, shown(f"{IN_REPOSITORY}/{name}"), text)
 
 
 @lru_cache(maxsize=2 * MAX_FILES)
 def _entry(file_name: str, source: str, text: str) -> Entry:
     name, phrases = shown(file_name).rpartition(".")[0].casefold(), []
     try:
-        if len(text) > MAX_CHARACTERS:
-            raise CoveyError(Code.TOO_LARGE, f"{source}: more than {MAX_CHARACTERS} characters")
-        if len(found := phrases_in(text, source)) > MAX_PHRASES:
-            raise CoveyError(Code.TOO_LARGE, f"{source}: more than {MAX_PHRASES} phrases")
-        phrases = found
+        phrases = phrases_in(text, source)
         return Entry(name, source, phrases, read_recipe(text, source))
     except CoveyError as error:
         return Entry(name, source, phrases, error.failure)

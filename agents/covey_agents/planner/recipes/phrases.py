@@ -8,7 +8,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-MAX_GOAL_WORDS, MAX_PARTS = 300, 40
+MAX_GOAL_WORDS, MAX_PARTS = 200, 40
 
 _PART = re.compile(r"<([\w-]+)(\.\.\.)?>|\[([^\[\]]+)\]|\(([^()]+)\)|([^\s<>\[\]()]+)|(\S)")
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'|\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019"""
@@ -61,11 +61,17 @@ class Phrase:
                     if said == option and (after := rest(index + 1, end)):
                         return Match(after.values, after.literals + len(option))
                 return None
-            for end in range(at + 1, min(len(words), len(words) if part.many else at + 1) + 1):
-                if after := rest(index + 1, end):
-                    value = _text(goal, words[at:end])
-                    return Match({part.name: value} | after.values, after.literals)
-            return None
+            stop = slot_end(index, at + 1) if part.many else at + 1
+            if stop is None or stop > len(words) or not (after := rest(index + 1, stop)):
+                return None
+            return Match({part.name: _text(goal, words, at, stop)} | after.values, after.literals)
+
+        @cache
+        def slot_end(index: int, least: int) -> int | None:
+            """A slot takes as few words as it can."""
+            if least > len(words):
+                return None
+            return least if rest(index + 1, least) else slot_end(index, least + 1)
 
         return rest(0, 0)
 
@@ -85,8 +91,8 @@ def words_of(goal: str) -> list[Word]:
     return words if len(words) <= MAX_GOAL_WORDS else []
 
 
-def _text(goal: str, words: list[Word]) -> str:
-    return words[0].value if len(words) == 1 else goal[words[0].start : words[-1].end]
+def _text(goal: str, words: list[Word], start: int, end: int) -> str:
+    return words[start].value if end == start + 1 else goal[words[start].start : words[end - 1].end]
 
 
 def _part(found: re.Match[str], text: str) -> Slot | Choice:

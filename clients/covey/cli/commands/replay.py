@@ -35,13 +35,14 @@ async def command(
     events = _within(step, [event_of(fact) for fact in facts if _is_news(fact)])
     if as_json:
         return show_json(events)
+    names = {fact.key: fact.capability for fact in facts if isinstance(fact, Task)}
     previous = start = facts[0].at
     for event in events:
         at = event.message.at
         if speed:
             await asyncio.sleep(min(max(0, at - previous) / speed, MAX_PAUSE_SECONDS))
         previous = at
-        heading, body = _told(event, in_full)
+        heading, body = _told(event, names, in_full)
         show(f"[{at - start:6.1f}s] {one_line(heading)}")
         if body.strip():
             show(textwrap.indent(body.rstrip() if in_full else _shortened(body), " " * 10 + "| "))
@@ -67,7 +68,7 @@ def _within(step: str | None, events: list[Event]) -> list[Event]:
     return [event for event in events if step in (None, (event.step or "").lstrip(keys.OWN))]
 
 
-def _told(event: Event, in_full: bool) -> tuple[str, str]:
+def _told(event: Event, names: dict[str, str], in_full: bool) -> tuple[str, str]:
     """A heading, and the text under it."""
     message, where = event.message, (event.step or event.kind).lstrip(keys.OWN)
     match message:
@@ -78,8 +79,9 @@ def _told(event: Event, in_full: bool) -> tuple[str, str]:
             )
         case Task():
             return f"{where}: {event.text}", as_text(message.args) if in_full else ""
-        case Result() if event.step != keys.PLAN or message.error:
-            return f"{where}: {event.text}", _output(message.output)
+        case Result():
+            heading = f"{where}: {names.get(message.key, 'the call')} -> {event.text}"
+            return heading, "" if event.step == keys.PLAN else _output(message.output)
         case Planned():
             lines = (f"{step.id}: {step.capability}" for step in message.plan.steps)
             return f"plan {message.revision + 1}: {event.text}", "\n".join(lines)

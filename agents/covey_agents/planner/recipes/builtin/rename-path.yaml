@@ -9,5 +9,7 @@ methods:
   - when: {exists: "${old}"}
     steps:
       - {id: move, capability: move_path, args: {source: "${old}", destination: "${new}"}}
+  - when: {like: {old: "*.*"}, exists: "**/${old}"}
+    error: give the whole path of ${old}, from the repository's top
 unless: {like: {old: "*[*?]*"}}
 notes: Imports and other mentions of ${old} were left as they are.

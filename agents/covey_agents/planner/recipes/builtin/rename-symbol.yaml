@@ -1,11 +1,11 @@
 description: Renames a symbol and every reference to it, through the code graph.
+# Where `rename` fits as well, it wins: it tells symbols from paths.
 goals:
   - >-
-    rename [the] (function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper)
-    [called|named] <old> (to|as|into|->|=>|→) <new> [everywhere]
-  - >-
-    rename the <old> (function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper)
-    (to|as|into|->|=>|→) <new> [everywhere]
+    rename [the] [function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper]
+    [called|named] <old> [function|method|class|variable|constant] (to|as|into|->|=>|→) <new>
+    [everywhere|across|throughout|in] [the|this] [whole|entire] [codebase|project|repo|repository]
+    [and update|and fix] [all|every] [the|its] [callers|caller|references|uses|usages|call sites]
   - >-
     rename [the] [function|method|class|variable|constant|symbol|type|struct|interface|enum|field|attribute|property|helper]
     <old> (in|of|from) <path> (to|as|into|->|=>|→) <new>
