@@ -62,8 +62,9 @@ def _python(project: Project, names: list[str], products: Sequence[str]) -> Iter
     venv = next((p for p in (".venv/", "venv/") if any(q.startswith(p) for q in products)), None)
     python = f"{venv}bin/python" if venv else "python3"
     if project.has("tests/runtests.py") and "django" in names:
-        # Without this, the runner would import an installed Django.
-        yield Runner(f"PYTHONPATH=. {python} tests/runtests.py", _django_label)
+        # It would otherwise import an installed Django, and in parallel crash on a failure.
+        command = f"PYTHONPATH=.:$PYTHONPATH {python} tests/runtests.py --parallel=1"
+        yield Runner(command, _django_label)
         return
     configured = not {"pytest.ini", "conftest.py"}.isdisjoint(names) or any(
         section in project.text(name) for name, section in PYTEST_SECTIONS.items()

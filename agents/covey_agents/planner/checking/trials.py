@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any
 
 from covey_agents.planner.checking.reports import failed_tests
@@ -79,7 +80,18 @@ class Bench:
         if after.passed:
             return Trial(command, after, None)
         async with self._comparing:
-            return Trial(command, after, await self._run(command, self._base, timeout))
+            return Trial(command, after, await self._baseline(command, timeout))
+
+    async def _baseline(self, command: str, timeout: float) -> Run:
+        """Run once for the whole goal, unless it broke in a way that a later step may mend."""
+        name = f"baseline-{sha256(command.encode()).hexdigest()[:16]}"
+        known: dict[str, Any] = await self._ctx.shared(name, {})
+        if known:
+            return Run(known)
+        run = await self._run(command, self._base, timeout)
+        if run.passed or failed_tests(run.output):
+            await self._ctx.update(name, lambda _: run.result, known)
+        return run
 
     async def _run(self, command: str, tree: str, timeout: float) -> Run:
         if (command, tree) not in self._runs:

@@ -28,7 +28,7 @@ def verdict_of(trial: Trial, required: bool) -> Verdict:
         return _passed(trial, name, required)
     message = f"the check {name} {trial.after.ending}{_comparison(trial)}{_hindrances(trial)}"
     if not required and not trial.is_regression:
-        return Verdict(notes=[f"Not verified: {message}."])
+        return Verdict(notes=[f"Not verified: {message}{_last_words(trial)}."])
     details = trial.after.result | trial.failures
     details |= {"command": trial.command, "failed_before": trial.failed_before}
     return Verdict(failure=Failure(Code.CHECK_FAILED, message, details))
@@ -69,7 +69,9 @@ def _passed(trial: Trial, name: str, required: bool) -> Verdict:
     elif trial.after.rewritten:
         doubt = f"it changed {some(trial.after.rewritten)}, so it did not judge this very patch"
     else:
-        return Verdict(verified=True, notes=[] if required else [f"Checked with {name}."])
+        return Verdict(
+            verified=True, notes=[] if required else [f"Checked with `{trial.command}`."]
+        )
     return Verdict(notes=[f"Not verified: the check {name} passed, but {doubt}."])
 
 
@@ -85,6 +87,12 @@ def _comparison(trial: Trial) -> str:
         only = "" if new else "no new failure, only "
         parts.append(f"{only}{len(old)} that failed before the change ({some(old, LISTED)})")
     return f": {', and '.join(parts)}" if parts else "; it passed before the change"
+
+
+def _last_words(trial: Trial) -> str:
+    """Where no test is named, the last line is the likeliest to hold the cause."""
+    last = trial.after.output.strip().rpartition("\n")[2].strip()
+    return f" ({last[:200]})" if last and not trial.failures["old_failures"] else ""
 
 
 def _hindrances(trial: Trial) -> str:

@@ -1,0 +1,62 @@
+"""The goals and their labels are model-written."""
+
+import pytest
+
+from covey_agents.planner.intent import is_complex, is_question
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "Why do retries stop early?",
+        "where are passwords hashed and verified",
+        "How do I add a middleware?",
+        "Does the cache expire entries?",
+        "Explain the scheduler.",
+        "Can you explain what `fix it, add one` does?",
+        "In which file is the router?",
+        "Uploads are slow. What is the bottleneck?",
+        "How does the indexer add and remove files?",
+    ],
+)
+def test_questions(goal):
+    assert is_question(goal)
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "Can you fix the retry bug?",
+        "Could you speed this up?",
+        "Why does add fail? Fix it.",
+        "Explain the parser and write that into the README",
+        "When the list is empty, mean() crashes",
+        "Do the migration",
+        "How about caching the result?",
+        "What a mess: please remove the dead code",
+        "Login is broken. Can you have a look?",
+        "rename a to b?",
+        "Why is it slow, and can you fix it?",
+    ],
+)
+def test_changes(goal):
+    assert not is_question(goal)
+
+
+@pytest.mark.parametrize(
+    ("goal", "expected"),
+    [
+        ("Fix the off-by-one in paging", False),
+        ("Fix the parser, add a test and update the docs", False),
+        ("Fix the bug and make sure the tests pass", False),
+        ("Add a cache to the client, replace the logger, and remove the XML exporter", True),
+        ("1. Add a user table\n2. Implement login\n3. Expose it in the API", True),
+        ("In parallel, fix the parser and fix the printer", True),
+        ("It crashes. To reproduce:\n1. Create a user\n2. Add a post\n3. Delete the user", False),
+        ("Fix this:\n```\nadd x\nremove y\nmove z\n```", False),
+        ("and " * 50_000, False),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_only_a_goal_of_several_parts_is_planned(goal, expected):
+    assert is_complex(goal) is expected
