@@ -94,3 +94,15 @@ def test_gc_keeps_an_unapplied_patch_until_asked(own_stack, root):
     assert own_stack("gc", "--now", "--discard", goal[:6], "--json").json["unapplied"] == []
     assert "no longer in the store" in own_stack("apply", goal).stderr
     assert own_stack("run", "--plan", "../plan.json", "--yes", cwd=root).code == 0
+
+
+def test_a_check_can_use_test_keys_and_a_failed_one_names_what_was_withheld(covey, root):
+    write_files(root, {"tests/tls.key": "key"})
+    git(root, "add", "-A")
+    write_files(root, {".env": "TOKEN=hunter2"})
+    check = "cat tests/tls.key && echo ' was read' && cat .env"
+    failed = covey("run", "--plan", "../plan.json", "--check", check, "--json", cwd=root)
+    assert "key was read" in failed.stderr
+    assert "hunter2" not in failed.stdout + failed.stderr
+    said = " ".join([failed.json["error"]["message"], *failed.json["notes"]]).replace(check, "")
+    assert ".env" in said.lower().partition("withheld")[2], said

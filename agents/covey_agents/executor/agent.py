@@ -19,7 +19,6 @@ log = structlog.get_logger()
 def build(settings: Settings) -> Agent:
     agent, trees = Agent("executor"), Trees(Store.at(settings.home))
     files.register(agent, trees)
-    rename.register(agent, trees)
     shell.register(agent, settings, trees)
     rename.register(agent, trees)
     agent.on_idle(lambda: asyncio.to_thread(_collect, settings.home))
