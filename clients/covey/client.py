@@ -15,6 +15,7 @@ from covey.goal import Goal
 from covey.local.stack import Stack
 from covey.patches import recover
 from covey_agents.config.load import load_settings
+from covey_agents.config.models import ModelSettings, overridden
 from covey_agents.config.settings import Settings
 from covey_agents.models.profile import save_profile
 from covey_agents.workspace.ledger import submitting
@@ -28,6 +29,7 @@ from covey_bus.direct import Approver, OnProgress
 from covey_protocol import facts
 from covey_protocol.budget import Budget
 from covey_protocol.errors import Code, CoveyError
+from covey_protocol.outcome import GoalSummary
 from covey_protocol.plan import Plan
 from covey_protocol.policy import Mode, Policy
 from covey_protocol.resume import resumption_of
@@ -201,6 +203,21 @@ class Client(BusClient[Goal]):
             policy=structs.replace(policy, patience=patience),
         )
         return await self.start(again)
+
+    async def goals(self, here: bool = False) -> list[GoalSummary]:
+        """Newest first. With `here`, only those of this repository."""
+        return [goal for goal in await super().goals() if not here or goal.root == str(self.root)]
+
+    async def last_goal(self) -> Goal:
+        if not (goals := await self.goals(here=True)):
+            raise CoveyError(Code.UNKNOWN_GOAL, "this repository has no goal yet")
+        return await self.goal(goals[0].id)
+
+    def use_model(self, name: str) -> None:
+        """For the goals that follow. A name that cannot work changes nothing."""
+        table = overridden(msgspec.to_builtins(self.settings.model), {"name": name})
+        settings = structs.replace(self.settings, model=msgspec.convert(table, ModelSettings))
+        self._profile, self.settings = save_profile(settings), settings
 
     async def plan(self, goal: str, on_progress: OnProgress | None = None) -> Plan:
         """The plan that `submit` would start with. Nothing runs."""

@@ -12,10 +12,14 @@ from covey.patches import Patch
 from covey_agents.workspace.ledger import receipt_of, settle
 from covey_agents.workspace.snapshot import find_root, has_snapshot
 from covey_agents.workspace.trees import Trees
+from covey_bus import calling
 from covey_bus.bus import Bus
+from covey_bus.client import new_id
 from covey_bus.goal import GoalHandle
 from covey_protocol.errors import Code, CoveyError
+from covey_protocol.facts import Question
 from covey_protocol.outcome import ENDED, Outcome
+from covey_protocol.policy import Policy
 
 if TYPE_CHECKING:
     from covey_agents.workspace.hunks import Selection
@@ -52,6 +56,29 @@ class Goal(GoalHandle):
     async def undo(self) -> list[str]:
         """Reverses `apply`, keeping later edits, or raises `conflict`. Returns the paths."""
         return await asyncio.to_thread((await self.patch()).undo)
+
+    async def preview(self, question: Question) -> str | None:
+        """The diff of a write that waits for approval. Trying it on a snapshot changes nothing."""
+        found = (await self._bus.registry.directory()).known.get(question.capability)
+        if not (
+            question.tree and found and (found.route.role, found.effect) == ("executor", "write")
+        ):
+            return None
+        scope = structs.replace((await self.state()).goal.scope, policy=Policy())
+        task = await calling.task_for(
+            self._bus,
+            question.capability,
+            question.args,
+            goal=None,
+            key=new_id(),
+            scope=scope,
+            tree=question.tree,
+        )
+        if not (after := (await calling.call_standalone(self._bus, task, None, None)).tree):
+            return None
+        for tree in (question.tree, after):
+            await self._trees.fetch(self._bus, tree)
+        return (await asyncio.to_thread(self._trees.store.diff, question.tree, after)).decode()
 
     def _root(self, own: Path, given: Path | None) -> Path:
         """A shared bus may name any folder: only one that was snapshotted here is believed."""

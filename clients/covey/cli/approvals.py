@@ -1,7 +1,6 @@
 """Asks the user about a call, on the terminal."""
 
 import asyncio
-import difflib
 import sys
 from typing import Any
 
@@ -9,33 +8,22 @@ import msgspec
 
 from covey.cli.common import say
 from covey_protocol.facts import Decision, Question
+from covey_protocol.references import as_text
 
 
 def describe(capability: str, args: dict[str, Any]) -> str:
-    """What would happen, in full: the user must not approve what they were not shown."""
     if capability == "plan":
         from covey_protocol.plan import Plan
         from covey_protocol.planfile import write_plan
 
         return write_plan(msgspec.convert(args, Plan)).rstrip()
-    rest = dict(args)
-    lines = []
-    if capability in ("edit_file", "write_file"):
-        old = str(rest.pop("old", ""))
-        new = str(rest.pop("new" if capability == "edit_file" else "content", ""))
-        lines = list(
-            difflib.unified_diff(old.split("\n") if old else [], new.split("\n"), lineterm="")
-        )[2:]
-    shown = (
-        f"  {k}: {v if isinstance(v, str) else msgspec.json.encode(v).decode()}"
-        for k, v in rest.items()
-    )
-    return "\n".join([capability, *shown, *lines])
+    return "\n".join([capability, *(f"  {name}: {as_text(value)}" for name, value in args.items())])
 
 
-async def ask_on_terminal(question: Question) -> Decision:
+async def ask_on_terminal(question: Question, preview: str | None = None) -> Decision:
+    """Shows what would happen in full: the user must not approve what they were not shown."""
     say(f"\n{question.reason[:1].upper()}{question.reason[1:]}:")
-    say(describe(question.capability, question.args))
+    say(preview.rstrip("\n") if preview else describe(question.capability, question.args))
     reply = await read_line("Allow? [y]es, [n]o, or say why not: ")
     refused = reply.lower() in ("", "n", "no")
     granted = reply.lower() in ("y", "yes")

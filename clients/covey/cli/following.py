@@ -1,11 +1,11 @@
 """Stays with a goal until it ends, and answers its approvals if someone is at the terminal."""
 
 import asyncio
-import signal
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from covey.cli.approvals import ask_on_terminal
 from covey.cli.common import is_interactive, say
+from covey.cli.interrupts import on_interrupt
 from covey.cli.progress import View, view_for_stderr
 from covey.goal import Goal
 from covey_protocol.errors import CoveyError
@@ -17,25 +17,22 @@ from covey_protocol.state import GoalState
 
 async def follow(goal: Goal, owned: bool) -> Outcome:
     """Ctrl-C cancels a goal that this command `owned`. Any other goal is only left."""
-    loop, view = asyncio.get_running_loop(), view_for_stderr()
+    view = view_for_stderr()
     prompter = _Prompter(goal, view) if is_interactive() else None
     cancelling: list[asyncio.Task[None]] = []
 
     def cancel() -> None:
-        loop.remove_signal_handler(signal.SIGINT)
         view.close()
-        say("Cancelling. What was changed so far is kept as a patch.")
+        say("Cancelling.")
         cancelling.append(asyncio.create_task(goal.cancel()))
 
-    if owned:
-        loop.add_signal_handler(signal.SIGINT, cancel)
     try:
-        async for state, event in goal.follow():
-            if prompter is None or not prompter.takes(state, event):
-                view.update(state, event)
+        with on_interrupt(cancel) if owned else nullcontext():
+            async for state, event in goal.follow():
+                if prompter is None or not prompter.takes(state, event):
+                    view.update(state, event)
     finally:
         view.close()
-        loop.remove_signal_handler(signal.SIGINT)
         if prompter:
             prompter.close()
     return await goal.result()
@@ -65,4 +62,5 @@ class _Prompter:
     async def _ask(self, question: Question) -> None:
         self._view.close()
         with suppress(CoveyError):
-            await self._goal.decide(await ask_on_terminal(question))
+            preview = await self._goal.preview(question)
+            await self._goal.decide(await ask_on_terminal(question, preview))

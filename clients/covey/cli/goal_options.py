@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from covey.client import MAX_GOAL_CHARACTERS, Client
-from covey_protocol.errors import Code, CoveyError
 
 LATEST = "last"
 
@@ -56,8 +55,5 @@ async def submit_options(client: Client, options: dict[str, Any]) -> dict[str, A
     """The rest of the shared options, as `Client.submit` takes them."""
     limits = {name: options.pop(name) for name in ("turns", "tokens", "dollars", "seconds")}
     if options["follows"] == LATEST:
-        mine = [goal.id for goal in await client.goals() if goal.root == str(client.root)]
-        if not mine:
-            raise CoveyError(Code.INVALID_INPUT, "this repository has no goal to continue")
-        options["follows"] = mine[0]
+        options["follows"] = (await client.last_goal()).id
     return options | {"budget": {k: v for k, v in limits.items() if v is not None}}

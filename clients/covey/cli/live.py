@@ -3,8 +3,9 @@
 import asyncio
 import time
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.live import Live
+from rich.segment import SegmentLines
 from rich.text import Text
 
 from covey.cli.common import one_line
@@ -37,26 +38,40 @@ PHASES = {
 
 
 class Activity:
-    """The latest thing that each step did or said."""
+    """The latest thing that each step did, and what a model is saying now."""
 
     def __init__(self) -> None:
         self.of_step: dict[str, str] = {}
-        self._speaking: set[str] = set()
+        self.speech = ""
+        self._speaker: tuple[str, str] | None = None
 
     def update(self, event: Event) -> None:
         message, step = event.message, event.step or ""
         if isinstance(message, Progress) and message.kind != "status":
-            said = self.of_step[step] if step in self._speaking else ""
-            self.of_step[step] = (said + message.text)[-TAIL_CHARACTERS:]
-            self._speaking.add(step)
-        elif isinstance(message, Progress) or (
-            isinstance(message, Task) and not keys.is_root(message.key)
-        ):
-            self.of_step[step] = counted(message) if isinstance(message, Progress) else event.text
-            self._speaking.discard(step)
+            if self._speaker != (step, message.kind):
+                self._speaker, self.speech, self.of_step[step] = (step, message.kind), "", ""
+            if message.kind == "text":
+                self.speech += message.text
+            else:
+                self.of_step[step] = (self.of_step[step] + message.text)[-TAIL_CHARACTERS:]
+        elif isinstance(message, Progress):
+            self.of_step[step] = counted(message)
+        elif isinstance(message, Task) and not keys.is_root(message.key):
+            self.of_step[step], self._speaker = event.text, None
 
 
-def render(state: GoalState, activity: Activity) -> RenderableType:
+class Tail:
+    """The last lines of something that may be taller than the screen."""
+
+    def __init__(self, content: RenderableType, height: int) -> None:
+        self._content, self._height = content, max(1, height)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = console.render_lines(self._content, options.update(height=None), pad=False)
+        yield SegmentLines(lines[-self._height :], new_lines=True)
+
+
+def render(state: GoalState, activity: Activity, height: int) -> RenderableType:
     outcome = outcome_of(state)
     spinner = SPINNER[int(time.time() / FRAME_SECONDS) % len(SPINNER)]
     own = [
@@ -75,9 +90,13 @@ def render(state: GoalState, activity: Activity) -> RenderableType:
         planned = state.revisions[step.revision].steps[step.id]
         title = one_line(step.title or brief_call(step.capability, planned.args))
         lines.append(_line((f"  {mark} ", style), (step.id, "bold"), (f"  {title}", "")))
-        if step.status == "running" and step.id in activity.of_step:
+        if step.status == "running" and activity.of_step.get(step.id):
             lines.append(_line(("      " + one_line(activity.of_step[step.id])[-160:], "dim")))
-    return Group(*lines)
+    if not activity.speech.strip():
+        return Group(*lines)
+    from covey.cli.markdown import markdown
+
+    return Group(*lines, "", Tail(markdown(activity.speech), height - len(lines) - 3))
 
 
 def _line(*parts: tuple[str, str]) -> Text:
@@ -113,4 +132,4 @@ class LiveView:
         while True:
             await asyncio.sleep(FRAME_SECONDS)
             live.start()
-            live.update(render(self._state, self._activity), refresh=True)
+            live.update(render(self._state, self._activity, self._console.height), refresh=True)

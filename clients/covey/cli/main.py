@@ -1,14 +1,17 @@
 """The `covey` command. A subcommand's module is loaded only when it runs."""
 
-import ast
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from covey import __version__
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 COMMANDS = Path(__file__).with_name("commands")
 FIRST = ("ask", "run", "plan", "diff", "apply", "undo")
@@ -29,6 +32,13 @@ class LazyGroup(click.Group):
         command.name, command.help = name, command.help or module.__doc__
         return command
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        names = (name for name in self.list_commands(ctx) if name.startswith(incomplete))
+        commands = [CompletionItem(name, help=_summary(name)) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
@@ -36,7 +46,7 @@ class LazyGroup(click.Group):
 
 def _summary(name: str) -> str:
     source = (COMMANDS / f"{name.replace('-', '_')}.py").read_text(encoding="utf-8")
-    return (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]
+    return source.partition("\n")[0].strip('"')
 
 
 @click.group(
@@ -47,16 +57,21 @@ def _summary(name: str) -> str:
 @click.version_option(__version__, message="covey %(version)s")
 @click.option("--repo", metavar="DIR", hidden=True)
 @click.option("--json", "as_json", is_flag=True, hidden=True)
+@click.option("--resume", is_flag=False, flag_value="", metavar="[ID]", help="Chat on from a goal.")
 @click.pass_context
-def covey(ctx: click.Context, repo: str | None, as_json: bool) -> None:
-    """Ask about a repository, or have it changed: you get a cited answer or one tested patch."""
+def covey(ctx: click.Context, repo: str | None, as_json: bool, resume: str | None) -> None:
+    """Ask about a repository, or have it changed: you get a cited answer or one tested patch.
+
+    With no command, it opens a chat.
+    """
     # Both may stand before the subcommand's name as well as after it.
     ctx.obj = {"repo": repo, "as_json": as_json}
-    if ctx.invoked_subcommand is None:
-        if sys.stdin.isatty() and "chat" in covey.list_commands(ctx):
-            covey.get_command(ctx, "chat").main([], standalone_mode=False, obj=ctx.obj)  # type: ignore[union-attr]
-        else:
-            click.echo(ctx.get_help())
+    if ctx.invoked_subcommand is None and sys.stdin.isatty():
+        from covey.cli.commands.chat import command
+
+        ctx.invoke(command, resume=resume)
+    elif ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import socket
-import os
 from contextlib import nullcontext
 from importlib import import_module
 

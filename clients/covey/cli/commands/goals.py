@@ -23,9 +23,7 @@ SHOWN = 20
 @click.option("--dead", is_flag=True, help="Only those with a step that kept killing its agent.")
 async def command(repo: str, as_json: bool, limit: int | None, here: bool, dead: bool) -> None:
     async with connect(repo if here or repo != "." else None) as client:
-        goals = await client.goals()
-    if client.root:
-        goals = [goal for goal in goals if goal.root == str(client.root)]
+        goals = await client.goals(here=client.root is not None)
     if dead:
         goals = [goal for goal in goals if goal.error and goal.error.code == Code.DEAD_LETTER]
     if as_json:
