@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -149,3 +150,10 @@ async def test_the_best_verified_attempt_is_kept(run, make_repo):
     outcome = await run(make_repo(FILES), "Fix add", model, check=UNITTEST, attempts=4)
     assert outcome.verified and noted(outcome, "Kept attempt 4 of 4; 3 passed")
     assert "+    return a + b" in outcome.patch and outcome.patch.count("+++") == 1
+
+
+async def test_without_pytest_the_next_runner_is_tried(run, make_repo):
+    repo = make_repo(FILES | {".gitignore": ".venv/\n"})
+    venv.create(repo / ".venv", symlinks=True)
+    outcome = await run(repo, "Fix add", [FIX, "Done."])
+    assert outcome.verified and noted(outcome, ".venv/bin/python -m unittest discover")
