@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import nats.errors
 import nats.js.errors
+from nats.js.api import ObjectInfo
 from nats.js.object_store import ObjectStore
 
 from covey_bus.connection import Connection
@@ -35,7 +36,7 @@ class Blobs:
         digest = sha256(data).hexdigest()
 
         async def upload() -> None:
-            if await self._size(digest) is None:
+            if await self._info(digest) is None:
                 await self._store.put(digest, data)
 
         await self._persistently(upload)
@@ -43,12 +44,15 @@ class Blobs:
 
     async def get(self, digest: str) -> bytes:
         async def download() -> bytes:
-            size = await self._size(digest)
-            if size is None:
+            info = await self._info(digest)
+            if info is None:
                 raise CoveyError(Code.NOT_FOUND, f"blob {digest[:12]} is not on the bus")
+            if self._connection.is_clustered:
+                chunks = await self._connection.scan(f"OBJ_{BLOBS}", f"$O.{BLOBS}.C.{info.nuid}")
+                return b"".join(chunk.data for chunk in chunks)
             # Without `writeinto`, the library takes time quadratic in the size.
             buffer = io.BytesIO()
-            async with asyncio.timeout(10 + size / SLOWEST_BYTES_PER_SECOND):
+            async with asyncio.timeout(10 + (info.size or 0) / SLOWEST_BYTES_PER_SECOND):
                 await self._store.get(digest, writeinto=buffer)
             return buffer.getvalue()
 
@@ -57,9 +61,9 @@ class Blobs:
             raise CoveyError(Code.CORRUPT, f"blob {digest[:12]} does not match its hash")
         return data
 
-    async def _size(self, digest: str) -> int | None:
+    async def _info(self, digest: str) -> ObjectInfo | None:
         try:
-            return (await self._store.get_info(digest)).size or 0
+            return await self._store.get_info(digest)
         except nats.js.errors.NotFoundError:
             return None
 

@@ -57,7 +57,7 @@ class Bucket:
             while True:
                 messages = await self._connection.scan(self._stream, subject, start)
                 for message in messages:
-                    start = message.metadata.sequence.stream + 1
+                    start = message.sequence + 1
                     if message.data:
                         yield self._key(message.subject), message.data
                 if not messages:

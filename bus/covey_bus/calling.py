@@ -1,7 +1,6 @@
 """Makes one call: the policy rules on it, the user approves it if need be, an agent runs it."""
 
 import asyncio
-import time
 from typing import Any
 
 from msgspec import structs
@@ -99,12 +98,14 @@ async def see_through(bus: Bus, goal: str, task: Task) -> Result:
         result = await deliver(bus, task)
         # An agent logs its own result. Only a failure to reach one is ours to record.
         return result if result.agent else await bus.log.settle(goal, result)
-    since = time.monotonic()
-    while time.monotonic() - since < AGENT_WAIT_SECONDS:
+    # Counted in looks, not by the clock: cards expire while the bus is away.
+    misses = 0
+    while misses * WATCH_SECONDS < AGENT_WAIT_SECONDS:
         await asyncio.sleep(WATCH_SECONDS)
         if (await bus.registry.directory()).has_agent(task.route.role):
-            since = time.monotonic()
+            misses = 0
         else:
+            misses += 1
             waiting = f"waiting for an agent that offers '{task.capability}'"
             await bus.tell(subjects.progress(goal), Progress(key=task.key, text=waiting))
     return await bus.log.settle(goal, Result(key=task.key, error=no_agent(task)))

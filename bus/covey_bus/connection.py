@@ -18,14 +18,15 @@ from nats.nuid import NUID
 
 from covey_bus.address import Address
 from covey_bus.replies import TIMEOUT_SECONDS, Mailbox, Replies
+from covey_bus.stored import Stored, walk
 from covey_protocol.errors import Code, CoveyError
 
 PAGE_SIZE = 200
 INBOX = "_INBOX"
 
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
-# JetStream unavailable, no leader yet, a racing write still in flight.
-TRANSIENT = (10008, 10009, 10164)
+# Too few servers so far, JetStream unavailable, no leader yet, a racing write still in flight.
+TRANSIENT = (10005, 10008, 10009, 10164)
 
 # What asyncio says of the NATS library each time that a TLS connection drops.
 logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in str(record.msg))
@@ -63,7 +64,8 @@ class Connection:
                 allow_reconnect=len(self.address.servers) > 1,
                 max_reconnect_attempts=1,
                 connect_timeout=3,
-                ping_interval=10,
+                # With other servers to turn to, a silent one is worth leaving soon.
+                ping_interval=2 if len(self.address.servers) > 1 else 10,
                 max_outstanding_pings=2,
                 pending_size=32 << 20,
                 error_cb=self._remember,
@@ -81,6 +83,10 @@ class Connection:
         )
 
         await self._replies.open()
+
+    @property
+    def is_clustered(self) -> bool:
+        return "cluster" in self.nats._server_info
 
     async def close(self) -> None:
         with suppress(OSError, nats.errors.Error):
@@ -149,8 +155,11 @@ class Connection:
 
     async def last(self, stream: str, subject: str) -> dict[str, Any] | None:
         """The stored message, from the stream's leader: a replica may lag."""
+        return await self._get(stream, {"last_by_subj": subject})
+
+    async def _get(self, stream: str, request: dict[str, Any]) -> dict[str, Any] | None:
         try:
-            answer = await self.api(f"STREAM.MSG.GET.{stream}", {"last_by_subj": subject})
+            answer = await self.api(f"STREAM.MSG.GET.{stream}", request)
         except JetStreamError as error:
             if error.number in (NO_MESSAGE, NO_STREAM):
                 return None
@@ -158,12 +167,14 @@ class Connection:
         message: dict[str, Any] = answer["message"]
         return message
 
-    async def scan(self, stream: str, subject: str, start: int = 1, limit: int = 0) -> list[Msg]:
+    async def scan(self, stream: str, subject: str, start: int = 1, limit: int = 0) -> list[Stored]:
         """Every stored message that matches, in order, or the first `limit` of them."""
+        if self.is_clustered:
+            return await self._walk(stream, subject, start, limit)
         deadline = time.monotonic() + self.patience
         while True:
             try:
-                return await self._scan(stream, subject, start, limit)
+                return [*map(Stored.delivered, await self._scan(stream, subject, start, limit))]
             except JetStreamError as error:
                 if error.number == NO_STREAM:
                     return []
@@ -178,6 +189,16 @@ class Connection:
         if not denied and self.nats.is_connected:
             reason = "JetStream does not answer; is it enabled, and is a coordinator running?"
         return CoveyError(Code.BUS_UNAVAILABLE, f"cannot use the bus at {self.address}: {reason}")
+
+    async def _walk(self, stream: str, subject: str, start: int, limit: int) -> list[Stored]:
+        async def next_from(sequence: int) -> Stored | None:
+            message = await self._get(stream, {"seq": sequence, "next_by_subj": subject or ">"})
+            return Stored.fetched(message) if message else None
+
+        async def last_sequence() -> int:
+            return int((await self.api(f"STREAM.INFO.{stream}"))["state"]["last_seq"])
+
+        return await walk(next_from, last_sequence, start, limit)
 
     async def _scan(self, stream: str, subject: str, start: int, limit: int) -> list[Msg]:
         config = {

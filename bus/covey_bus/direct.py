@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 import nats.errors
+from msgspec import structs
 
 from covey_bus.bus import Bus
 from covey_bus.connection import INBOX
@@ -20,6 +21,8 @@ SILENCE_SECONDS = 2.5
 AGENT_WAIT_SECONDS = 30.0
 STANDALONE_AGENT_WAIT_SECONDS = 10.0
 MAX_DELIVERIES = 5
+# In a goal, agents count the times that a task was begun. Silence may be the bus's own.
+MAX_SILENCES = 100
 
 OnProgress = Callable[[Progress], None]
 Approver = Callable[[Question], Awaitable[Decision]]
@@ -50,7 +53,7 @@ async def deliver(
     deadline, losses = time.monotonic() + patience, 0
     holder = bus.affinity.reserve(bus.registry.latest, task) if bus.shared else None
     try:
-        while losses < MAX_DELIVERIES:
+        while losses < (MAX_SILENCES if task.goal else MAX_DELIVERIES):
             # An agent that has the tree gets the first try, and no other.
             subject, holder = await _subject_for(bus, task, holder), None
             subject = subjects.handed(subject) if task.goal else subject
@@ -58,12 +61,17 @@ async def deliver(
                 return await _exchange(bus, subject, data, on_progress, approver)
             except nats.errors.NoRespondersError:
                 if time.monotonic() > deadline:
-                    return Result(key=task.key, error=no_agent(task))
+                    if not (task.goal and await _is_offered(bus, task)):
+                        return Result(key=task.key, error=no_agent(task))
+                    # It is this process that was cut off.
+                    deadline = time.monotonic() + patience
                 await asyncio.sleep(0.1)
             except TimeoutError:
                 if task.route.once and not task.goal:
                     lost = f"the agent running '{task.capability}' went silent; it may have acted"
                     return Result(key=task.key, error=Failure(Code.AGENT_LOST, lost))
+                if task.goal and not losses:
+                    data = await bus.codec.pack(structs.replace(task, resent=True))
                 losses += bus.connection.nats.is_connected
                 if bus.connection.nats.is_connected:
                     deadline = time.monotonic() + patience
@@ -76,6 +84,11 @@ async def deliver(
     finally:
         bus.affinity.release(task)
     return Result(key=task.key, error=dead_letter(task))
+
+
+async def _is_offered(bus: Bus, task: Task) -> bool:
+    directory = await bus.registry.directory(max_age=0)
+    return bool(directory.candidates(task.route.role, task.capability, task.agent, task.labels))
 
 
 async def _subject_for(bus: Bus, task: Task, holder: str | None) -> str:

@@ -72,8 +72,7 @@ def streams(replicas: int) -> list[dict[str, Any]]:
 
 async def ensure_layout(connection: Connection) -> None:
     """Creates what is missing. An operator's own settings on what exists are left alone."""
-    clustered = "cluster" in connection.nats._server_info
-    for config in streams(3 if clustered else 1):
+    for config in streams(3 if connection.is_clustered else 1):
         while not await has_stream(connection, config["name"]):
             if connection.address.creates_layout:
                 await connection.api(f"STREAM.CREATE.{config['name']}", config)

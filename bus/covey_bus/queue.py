@@ -9,18 +9,11 @@ from nats.aio.msg import Msg
 
 from covey_bus.connection import Connection
 from covey_bus.layout import ACK_WAIT_SECONDS, LOG
+from covey_bus.stored import delivery_of
 
 # The server forgets standing requests when it restarts or its leader changes, and may not say so.
 RENEW_SECONDS = 3.0
 EXPIRES_NANOSECONDS = 10 * 10**9
-
-
-def delivery_of(message: Msg) -> tuple[int, int, float]:
-    """How often it was delivered, its place in the stream, and when it was stored."""
-    # ...<delivered>.<stream sequence>.<consumer sequence>.<time>.<pending>
-    parts = message.reply.split(".")
-    first = 4 if len(parts) == 9 else 6
-    return int(parts[first]), int(parts[first + 1]), int(parts[first + 3]) / 1e9
 
 
 class Delivery:

@@ -9,12 +9,10 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from nats.aio.msg import Msg
-
 from covey_bus.archive import Archive, Record
 from covey_bus.connection import Connection, JetStreamError
 from covey_bus.layout import LOG, queue_holding
-from covey_bus.queue import delivery_of
+from covey_bus.stored import Stored
 from covey_protocol import subjects
 
 PAGE_SIZE = 4000
@@ -40,7 +38,7 @@ class Sweeper:
     def __init__(self, connection: Connection, archive: Archive, after_seconds: float) -> None:
         self._connection, self._archive, self._after = connection, archive, after_seconds
         self._cursor, self._floor = 1, 1
-        self._unread: list[Msg] = []
+        self._unread: list[Stored] = []
         self._runs: dict[tuple[str, int], _Run] = {}
         self._latest: dict[str, _Run] = {}
         self._garbage: list[tuple[int, float]] = []
@@ -62,7 +60,7 @@ class Sweeper:
     def _read(self, horizon: float) -> float:
         stored_at = 0.0
         for position, message in enumerate(self._unread):
-            _, sequence, stored_at = delivery_of(message)
+            sequence, stored_at = message.sequence, message.at
             if stored_at > horizon:
                 self._unread = self._unread[position:]
                 return stored_at
@@ -71,7 +69,7 @@ class Sweeper:
         self._unread = []
         return stored_at
 
-    def _sort(self, message: Msg, sequence: int, stored_at: float) -> None:
+    def _sort(self, message: Stored, sequence: int, stored_at: float) -> None:
         subject = message.subject
         goal, last = subject.split(".")[1], subject.rpartition(".")[2]
         if last.isdecimal() and subject == subjects.submission(goal, int(last)):

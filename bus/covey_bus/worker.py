@@ -133,7 +133,7 @@ class Worker:
                     await self._bus.log.write(goal, Result(key=key, error=error.failure))
                 else:
                     suspect = delivery.count > 1 or time.time() - delivery.stored_at > FRESH_SECONDS
-                    await self._run_logged(goal, task, seat, suspect, delivery.count)
+                    await self._run_logged(goal, task, seat, suspect, delivery.count > 1)
             await delivery.ack()
         except asyncio.CancelledError:
             await delivery.give_back()
@@ -157,6 +157,7 @@ class Worker:
             seat.leave()
 
     async def _run_pinned(self, goal: str, task: Task, seat: Seat) -> Result:
+        again = task.resent
         if self._bus.shared:
             try:
                 task = await as_logged(self._bus, goal, task)
@@ -164,10 +165,10 @@ class Worker:
             except CoveyError as error:
                 # With no agent named, the caller logs this failure in its own name.
                 return Result(key=task.key, error=error.failure)
-        return await self._run_logged(goal, task, seat, True, 1)
+        return await self._run_logged(goal, task, seat, True, again)
 
     async def _run_logged(
-        self, goal: str, task: Task, seat: Seat, suspect: bool, deliveries: int
+        self, goal: str, task: Task, seat: Seat, suspect: bool, again: bool
     ) -> Result:
         failure = None
         if suspect:
@@ -177,8 +178,8 @@ class Worker:
                 ):
                     return done
             failure = STOPPED if await self._is_halted(goal, task) else None
-        if deliveries > MAX_DELIVERIES:
-            failure = failure or dead_letter(task)
+        if again and not failure and (goal, task.key) not in self._calls:
+            failure = await self._count_restart(goal, task)
         if task.route.once and not failure and (goal, task.key) not in self._calls:
             failure = await self._begin_once(goal, task)
         if failure:
@@ -192,6 +193,14 @@ class Worker:
                 raise
             await self._bus.log.write(goal, result := self._unsendable(task, error))
         return result
+
+    async def _count_restart(self, goal: str, task: Task) -> Failure | None:
+        """Deliveries are no measure: while the bus is in trouble, most of them reach nobody."""
+        for number in range(1, MAX_DELIVERIES):
+            mark = Note(key=f"{task.key}/restart-{number}", kind="restart", value=self._id)
+            if await self._bus.log.write(goal, mark):
+                return None
+        return dead_letter(task)
 
     async def _begin_once(self, goal: str, task: Task) -> Failure | None:
         mark = Note(key=f"{task.key}/begun", kind="begun", value=f"{self._id}@{time.time_ns()}")

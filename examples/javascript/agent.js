@@ -8,7 +8,7 @@ import { Bus, Failure, encode, now } from "./bus.js";
 
 const LANE = "query";
 const SLOTS = 4;
-const MAX_DELIVERIES = 5;
+const MAX_RESTARTS = 4;
 const BUILT_IN = ["coordinator", "planner", "reasoning", "search", "indexer", "executor"];
 
 export async function serve(role, capabilities) {
@@ -106,10 +106,7 @@ class Agent {
 
   async fromQueue(message) {
     const [, goal, writer, , , , key] = message.subject.split(".");
-    await this.runLogged(goal, key, writer, async () => {
-      if (message.info.deliveryCount > MAX_DELIVERIES) throw new Failure("dead_letter", "it keeps losing its agent");
-      return this.bus.unpack(message.data);
-    });
+    await this.runLogged(goal, key, writer, message.redelivered, () => this.bus.unpack(message.data));
     message.ack();
   }
 
@@ -117,17 +114,17 @@ class Agent {
     const { bus } = this;
     await this.holding(() => message.respond("+WPI"), async () => {
       const sent = await bus.unpack(message.data);
-      const { goal, key, caller } = sent;
+      const { goal, key, caller, resent } = sent;
       if (way === "call" && !goal) {
-        message.respond(await bus.pack(await this.run(null, key, message.reply, async () => sent)));
+        message.respond(await bus.pack(await this.run(null, key, message.reply, () => sent)));
       } else if (way === "hand") {
         const logged = await bus.find(`g.${goal}.${caller}.task.${this.role}.pinned.${key}`);
-        if (logged) message.respond(await bus.pack(await this.runLogged(goal, key, caller, async () => logged)));
+        if (logged) message.respond(await bus.pack(await this.runLogged(goal, key, caller, resent, () => logged)));
       }
     });
   }
 
-  async runLogged(goal, key, writer, taskOf) {
+  async runLogged(goal, key, writer, again, taskOf) {
     const subject = `g.${goal}.${this.role}.ev.result.${key}`;
     const earlier = await this.bus.find(subject);
     if (earlier) return earlier;
@@ -135,10 +132,19 @@ class Agent {
       if (!BUILT_IN.includes(writer)) throw new Failure("denied", "this agent takes no calls from plug-ins");
       const halt = await this.bus.find(`g.${goal}.control.ev.halt.${key.split(":")[0]}`);
       if (halt) throw new Failure("cancelled", "the goal was stopped");
+      if (again) await this.countRestart(goal, key);
       return taskOf();
     });
     await this.bus.write(subject, result);
     return result;
+  }
+
+  async countRestart(goal, key) {
+    for (let number = 1; number <= MAX_RESTARTS; number++) {
+      const note = { type: "note", key: `${key}/restart-${number}`, kind: "restart" };
+      if (await this.bus.write(`g.${goal}.${this.role}.note.${note.key}`, note)) return;
+    }
+    throw new Failure("dead_letter", "it keeps losing its agent");
   }
 
   async run(goal, key, progressSubject, taskOf) {

@@ -63,9 +63,11 @@ export class Bus {
     return message && this.unpack(Buffer.from(message.data, "base64"));
   }
 
+  /** False if it was written before. */
   async write(subject, fact) {
     const header = ["Nats-Expected-Last-Subject-Sequence", "0"];
-    await this.ask(subject, await this.pack(fact), { header, expected: ALREADY_WRITTEN });
+    const { error } = await this.ask(subject, await this.pack(fact), { header, expected: ALREADY_WRITTEN });
+    return !error;
   }
 
   async pack(message) {

@@ -87,6 +87,8 @@ class Task(Message, tag="task", kw_only=True):
     """Handed to one agent, since the role's queue could give it to one that cannot run it."""
     caller: str = ""
     """The role that logged a pinned task, so that its agent can find it in the log."""
+    resent: bool = False
+    """This copy of a pinned task follows one whose agent fell silent."""
     refused: bool = False
     """Logged for the record only: the policy or the user said no."""
     by_model: bool = False
