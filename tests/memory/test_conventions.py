@@ -23,7 +23,7 @@ You must keep this notice.
 GUIDE = """\
 # Contributing
 
-Thanks for coming. Every public function must have a
+Thanks for coming here to help us. Every public function must have a
 [docstring](docs/style.md).
 
 ## Code style

@@ -89,9 +89,12 @@ async def test_a_search_starts_a_bounded_fill_and_never_waits_for_it(
     assert server.keys == {"Bearer k-1"}
 
 
-async def test_only_what_changed_is_embedded_and_old_code_is_never_found(home, model, make_repo):
+async def test_only_what_changed_is_embedded_and_old_code_is_never_found(
+    home, server, model, make_repo
+):
     repo = make_repo(FILES)
-    assert home("index", "--vectors", "--json", cwd=repo).json["vectors"]["embedded"] == CARDS
+    counts = home("index", "--vectors", "--json", cwd=repo).json["vectors"]
+    assert counts["embedded"] + counts["reused"] == CARDS
     async with Client(repo) as covey:
         await eventually(covey, "physician", ["clinic.py"])
         await eventually(covey, "shipping", ["docs/guide.md"])
@@ -102,6 +105,8 @@ async def test_only_what_changed_is_embedded_and_old_code_is_never_found(home, m
         await eventually(covey, "automobile", ["garage.py"])
         assert (await covey.call("search", query="automobile"))[0]["start_line"] == 3
         assert await covey.call("search", query="automobile", path="util") == []
+        await covey.call("embed")
+    assert [text[:12] for text in server.texts(model)].count("garage park:") == 1
 
 
 async def test_models_and_repositories_never_share_vectors(home, model, make_repo, monkeypatch):
@@ -191,9 +196,13 @@ def has_ended(process):
         return True
 
 
-async def test_search_goes_on_while_qdrant_fails(own_stack, server, model, make_repo):
-    configure(own_stack, server, f'qdrant_url = "{server.url}"')
-    async with Client(make_repo(FILES)) as covey:
+async def test_search_goes_on_without_qdrant_or_reranker(own_stack, server, model, make_repo):
+    configure(own_stack, server, f'qdrant_url = "{server.url}"', f'reranker = "{own_stack.path}"')
+    repo = make_repo(FILES)
+    runs = [own_stack("search", "return", "--json", cwd=repo) for _ in range(2)]
+    assert ["without reranking" in run.stderr for run in runs] == [True, False]
+    assert runs[0].json == runs[1].json != []
+    async with Client(repo) as covey:
         with pytest.raises(CoveyError, match="cannot use the Qdrant server"):
             await covey.call("embed")
         assert await paths(covey, "park") == ["garage.py"]

@@ -7,17 +7,19 @@ from typing import NamedTuple
 from covey_agents.index.chunks import headings
 
 MOST_CHARACTERS = 400
+MANUAL_BYTES = 4_000
 FEWEST_COMMITS = 4
 
 RULE = re.compile(
-    r"\b(must|should|shall|always|never|do not|don't|make sure|please|avoid|prefer"
+    r"\b(must|should|shall|always|never|do not|don't|make sure|avoid|prefer"
     r"|(is|are) required|we (use|follow|keep|write|name|require|run))\b",
     re.IGNORECASE,
 )
-_IMPERATIVE = re.compile(r"(use|run|keep|write|add|follow|format|name|put|update)\b", re.IGNORECASE)
+_INSTRUCTION = re.compile(r"^(use|run|keep|write|add|follow|format|name|put|no)\b|`", re.IGNORECASE)
+_COURTESY = re.compile(r".{0,40}\b(thank|welcome|glad|appreciate|feel free)", re.IGNORECASE)
 STYLE = re.compile(r"\b(conventions?|style|guidelines|standards|naming|rules)\b", re.IGNORECASE)
 _DEVELOPMENT = re.compile(
-    rf"{STYLE.pattern}|\b(contribut|develop|hacking|test|lint|format|commit|pull request)",
+    rf"{STYLE.pattern}|\b(contribut|develop|hacking|test|lint|formatting|commit|pull request)",
     re.IGNORECASE,
 )
 _LEGAL = re.compile(r"licen[cs]e|conduct|copyright|sponsor|donat", re.IGNORECASE)
@@ -48,14 +50,18 @@ class Section(NamedTuple):
 
 
 def stated(name: str, source: bytes, for_contributors: bool) -> Iterator[str]:
-    """A README is mostly about using the project, so less of it counts than of a guide."""
+    """A long README is a manual: its rules are for the project's users, unless they say not."""
+    short = len(source) < MANUAL_BYTES
     for title, lines in _sections(name, source):
         if _LEGAL.search(title):
             continue
-        on_topic = bool(_DEVELOPMENT.search(title))
-        for sentence, listed in _statements(lines):
-            ordered = (on_topic or for_contributors) and _IMPERATIVE.match(sentence)
-            if RULE.search(sentence) or ordered or (on_topic and (listed or STYLE.search(title))):
+        on_topic = for_contributors or _DEVELOPMENT.search(title)
+        for sentence in _statements(lines):
+            weighty = (
+                sentence.count(" ") >= 4 or _INSTRUCTION.search(sentence) or STYLE.search(title)
+            )
+            rule = RULE.search(sentence) and (on_topic or short or _DEVELOPMENT.search(sentence))
+            if rule or (on_topic and weighty and not _COURTESY.match(sentence)):
                 yield brief(f"{title}: {sentence}" if title else sentence)
 
 
@@ -65,7 +71,7 @@ def decided(name: str, source: bytes) -> Iterator[str]:
     if not sections or _NOT_IN_FORCE.search(source.decode(errors="replace")):
         return
     named = [each for each in sections[1:] if re.match(r"(?i)decision(?! drivers)", each.title)]
-    text = " ".join(said for each in named or sections for said, _ in _statements(each.lines))
+    text = " ".join(said for each in named or sections for said in _statements(each.lines))
     yield brief(f"{sections[0].title}: {text}")
 
 
@@ -93,13 +99,11 @@ def _sections(name: str, source: bytes) -> Iterator[Section]:
     yield Section(title, lines[start:])
 
 
-def _statements(lines: list[str]) -> Iterator[tuple[str, bool]]:
-    """Sentences, and list items and commands, which are marked True and stay whole."""
+def _statements(lines: list[str]) -> Iterator[str]:
+    """Sentences. A list item stays whole, and so does a command with the words before it."""
     for block, listed in _blocks(lines):
         text = _LINK.sub(r"\1", " ".join(" ".join(block).split())[: 10 * MOST_CHARACTERS])
-        for statement in [text] if listed else _SENTENCE_END.split(text):
-            if statement:
-                yield statement, listed
+        yield from filter(None, [text] if listed else _SENTENCE_END.split(text))
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[list[str], bool]]:

@@ -19,7 +19,7 @@ Host = TypeVar("Host")
 P = ParamSpec("P")
 T = TypeVar("T")
 
-LINGER_SECONDS = 45
+LINGER_SECONDS = 30
 ENVIRONMENT = {
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from qdrant_client import QdrantClient
 
 UNUSED_SECONDS = 30 * 86400
+HANDOVER_SECONDS = 2
+"""For a last owner that is on its way out."""
 
 Payload = dict[str, Any]
 
@@ -43,7 +45,7 @@ class EdgeCollection:
 
     def __init__(self, folder: Path) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        self._folder, self._lock = folder, FileLock(f"{folder}.lock", timeout=0)
+        self._folder, self._lock = folder, FileLock(f"{folder}.lock", timeout=HANDOVER_SECONDS)
         self._shard: edge.EdgeShard | None = None
         try:
             self._lock.acquire()
