@@ -96,6 +96,7 @@ def test_a_successful_goal_leaves_a_lesson_without_asking_the_model(covey, make_
     with ModelServer(script) as model:
         arguments = ["Fix the sum", "--no-plan", "--check", check, "--json"]
         goal = covey("run", *arguments, cwd=repo, env=model.env).json
+        assert goal["status"] == "succeeded", goal
         wait_for(lambda: len(covey("memory", "list", "--json", cwd=repo).json) == 2)
     lesson, note = covey("memory", "list", "--json", cwd=repo).json
     assert len(model.requests) == len(script)

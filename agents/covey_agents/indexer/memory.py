@@ -15,6 +15,7 @@ from covey_bus.context import Context
 from covey_protocol import subjects
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import End, Fact, Goal
+from covey_protocol.state import fold
 
 log = structlog.get_logger()
 
@@ -73,6 +74,8 @@ def _learn_from_goals(agent: Agent, trees: Trees) -> None:
 async def _keep_lesson(bus: Bus, trees: Trees, end: End) -> None:
     outcome = end.outcome
     goal = await bus.log.find(subjects.submission(outcome.id, end.run), Goal)
+    if goal is None and (archived := fold(await bus.log.read(outcome.id))):
+        goal = archived.goal
     if goal is None or goal.scope.workspace is None or not (outcome.base and outcome.tree):
         return
     for tree in (outcome.base, outcome.tree):
