@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.model_server import Hold, ModelServer, call
+from tests.support.model_server import Hold, ModelServer, call, failure
 from tests.support.stack import COVEY, git, wait_for
 
 SHOP = {
@@ -131,3 +131,12 @@ def test_doctor(covey, make_repo):
     report = covey("doctor", "--json", cwd=make_repo(SHOP)).json
     statuses = {check["name"]: check["status"] for check in report["checks"]}
     assert report["ok"] and (statuses["bus"], statuses["model"]) == ("ok", "warning")
+
+
+def test_a_failed_check_stays_the_cause_when_the_next_try_never_starts(covey, make_repo):
+    wrong = call("edit_file", path="shop/prices.py", old="-sum", new="max")
+    with ModelServer([wrong, "Done.", failure(400, "go away")]) as model:
+        args = ["run", "fix the total", "--no-plan", "--check", CHECK, "--json"]
+        outcome = covey(*args, cwd=make_repo(SHOP), env=model.env).json
+    assert outcome["error"]["code"] == "check_failed"
+    assert any("go away" in note for note in outcome["notes"])
