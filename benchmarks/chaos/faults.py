@@ -14,7 +14,7 @@ DOWN_SECONDS = (0.2, 1.0)
 PAUSE_SECONDS = (0.5, 2.0)
 LEADER_DOWN_SECONDS = 8
 PARTITION_SECONDS = 15
-RECOVERY_SECONDS = 10
+RECOVERY_SECONDS = 15
 
 
 class Faults:
@@ -51,10 +51,15 @@ class Faults:
         while True:
             await asyncio.sleep(random.uniform(*PAUSE_SECONDS))
             await self._kill(self._fleet.servers[await self._leader()], LEADER_DOWN_SECONDS)
-            await asyncio.sleep(RECOVERY_SECONDS)
+            await self._recover()
             await self._partition(await self._leader())
-            await asyncio.sleep(RECOVERY_SECONDS)
             self._round_over("server")
+            await self._recover()
+
+    async def _recover(self) -> None:
+        """Three replicas outlive one fault at a time, so the last must be over."""
+        await self._leader()
+        await asyncio.sleep(RECOVERY_SECONDS)
 
     def _round_over(self, kind: str) -> None:
         self._tried.add(kind)

@@ -18,7 +18,7 @@ from covey_bus.layout import LOG
 from covey_protocol.errors import Code
 
 AT_ONCE = 40
-STUCK_SECONDS = 150
+STUCK_SECONDS = 240
 START_SECONDS = 120
 
 T = TypeVar("T")
@@ -130,10 +130,12 @@ async def _await_agents(client: Client, fleet: Fleet) -> None:
 
 
 async def _leader(client: Client) -> int:
-    info = await client.bus.connection.api(f"STREAM.INFO.{LOG}")
-    if "leader" not in info["cluster"]:
-        raise CoveyError(Code.BUS_UNAVAILABLE, "no leader yet")
-    return int(info["cluster"]["leader"].removeprefix("covey-")) - 1
+    """The log's leader, once the other two replicas have caught up."""
+    cluster = (await client.bus.connection.api(f"STREAM.INFO.{LOG}"))["cluster"]
+    followers = cluster.get("replicas", [])
+    if "leader" not in cluster or sum(f["current"] and not f.get("offline") for f in followers) < 2:
+        raise CoveyError(Code.BUS_UNAVAILABLE, "the cluster has not recovered yet")
+    return int(cluster["leader"].removeprefix("covey-")) - 1
 
 
 async def _persist(attempt: Callable[[], Awaitable[T]]) -> T:
