@@ -24,6 +24,8 @@ class Hub:
     def __init__(self, roots: Sequence[Path], announce: Announce) -> None:
         self.roots = list(dict.fromkeys(roots))
         self.goals = GoalList()
+        self.followed: dict[str, GoalState] = {}
+        """The goals that a reader is following, whose logs need not be read again."""
         self._announce = announce
         self._held = AsyncExitStack()
         self._joining = asyncio.Lock()

@@ -89,7 +89,9 @@ class _Painter:
         self._sayings[place] = (before + progress.text)[-KEPT_CHARACTERS:]
 
 
-async def pictures(client: Client, goal: Goal) -> AsyncGenerator[Picture, None]:
+async def pictures(
+    client: Client, goal: Goal, followed: dict[str, GoalState]
+) -> AsyncGenerator[Picture, None]:
     """The first is whole. Each later one holds only the nodes and spans that changed."""
     painter = _Painter()
     following = asyncio.create_task(painter.follow(goal))
@@ -103,6 +105,7 @@ async def pictures(client: Client, goal: Goal) -> AsyncGenerator[Picture, None]:
             if following.done():
                 following.result()
             if state := painter.state:
+                followed[goal.id] = state
                 began, ended = time.process_time(), state.end is not None
                 picture = painter.paint(state, directory)
                 cost = time.process_time() - began
@@ -112,6 +115,7 @@ async def pictures(client: Client, goal: Goal) -> AsyncGenerator[Picture, None]:
                 await asyncio.sleep(max(PAUSE_SECONDS, cost * PAUSE_FACTOR))
     finally:
         following.cancel()
+        followed.pop(goal.id, None)
 
 
 def _unsent(parts: list[Part], sent: dict[str, Part]) -> list[Part]:

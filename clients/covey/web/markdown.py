@@ -1,6 +1,7 @@
 """Markdown as a tree of plain elements. It can hold no script, style, image or raw HTML."""
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from msgspec import Struct
 
@@ -21,10 +22,13 @@ class Element(Struct, frozen=True, omit_defaults=True):
 def parse(text: str) -> list[Element | str]:
     if len(text) <= MAX_CHARACTERS:
         tokens = _parser.parse(text)
-        inline = (child for token in tokens for child in token.children or ())
-        if all(token.level < MAX_DEPTH for token in inline):
+        if _is_shallow(tokens):
             return _children(SyntaxTreeNode(tokens))
     return [Element("pre", [text])]
+
+
+def _is_shallow(tokens: list[Token]) -> bool:
+    return all(token.level < MAX_DEPTH and _is_shallow(token.children or []) for token in tokens)
 
 
 def _children(node: SyntaxTreeNode) -> list[Element | str]:

@@ -32,6 +32,8 @@ class Node(Struct, frozen=True):
     finished: float | None
     facts: int
     """How much the log holds about it, so that a reader knows when to look again."""
+    stage: bool = False
+    """One of the coordinator's own calls, not a step of the plan."""
 
 
 class Span(Struct, frozen=True):
@@ -77,7 +79,7 @@ def spans_of(state: GoalState) -> list[Span]:
 
 
 def nodes_of(state: GoalState, outcome: Outcome, spans: list[Span]) -> list[Node]:
-    """Each revision's planning, steps, check and summary, every node after those that it needs."""
+    """Each revision's planning, steps, summary and check, every node after those that it needs."""
     facts = Counter(map(node_id, chain(state.tasks, state.results, state.notes)))
     own = {span.node: span for span in spans if keys.is_root(span.id)}
     steps = defaultdict(list)
@@ -88,8 +90,8 @@ def nodes_of(state: GoalState, outcome: Outcome, spans: list[Span]) -> list[Node
 
     def add_stage(name: str, title: str) -> None:
         if span := own.get(name):
-            times = span.started, span.finished
-            nodes.append(Node(name, title, span.brief, span.status, tails[:], *times, facts[name]))
+            course = span.status, tails[:], span.started, span.finished
+            nodes.append(Node(name, title, span.brief, *course, facts[name], stage=True))
             tails[:] = [name]
 
     for number in range(len(state.revisions) + 1):
@@ -102,7 +104,7 @@ def nodes_of(state: GoalState, outcome: Outcome, spans: list[Span]) -> list[Node
             nodes.append(Node(name, title, brief, step.status, needs, *times, facts[name]))
         needed = {need for step in steps[number] for need in step.needs}
         tails[:] = [f"{number}:{s.id}" for s in steps[number] if s.id not in needed] or tails
-        for stage in (keys.CHECK, keys.SUMMARY):
+        for stage in (keys.SUMMARY, keys.CHECK):
             add_stage(f"{number}:{stage}", STAGES[stage])
     return nodes
 

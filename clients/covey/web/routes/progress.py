@@ -44,7 +44,7 @@ async def picture_goal(hub: TheHub, goal: TheGoal) -> Response:
     client = await hub.client()
 
     async def events() -> Events:
-        async with aclosing(pictures(client, goal)) as stream:
+        async with aclosing(pictures(client, goal, hub.followed)) as stream:
             async for picture in stream:
                 yield "picture", picture
 
@@ -54,7 +54,7 @@ async def picture_goal(hub: TheHub, goal: TheGoal) -> Response:
 @router.get("/steps/{node}", **described(StepDetail))
 async def get_step(hub: TheHub, goal: TheGoal, node: str) -> Response:
     """The thoughts, calls and output of `REVISION:STEP`. A plan's first revision is 0."""
-    return Json(detail_of(await hub.state(goal), node))
+    return Json(detail_of(hub.followed.get(goal.id) or await hub.state(goal), node))
 
 
 @router.get("/summary", **described(Summary))

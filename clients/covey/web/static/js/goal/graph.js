@@ -65,7 +65,7 @@ export class Graph {
     Object.assign(button, { className: `node ${node.status}`, ariaLabel: label, title, painted: node });
     if (this.#layout.dense) return button.replaceChildren();
     const took = node.started && duration((node.finished ?? this.goal.now) - node.started);
-    const note = [node.brief.split(" ")[0], took].filter(Boolean).join(" · ");
+    const note = [!node.stage && node.brief.split(" ")[0], took].filter(Boolean).join(" · ");
     // A new icon would restart its spin.
     if (button.firstChild?.classList.contains(node.status)) fill(button.lastChild, note);
     else fill(button, icon(node.status), h("span.clip", node.title), h("span.note.clip", note));

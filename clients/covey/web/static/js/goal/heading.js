@@ -29,12 +29,15 @@ export class Heading {
     this.#shown = this.goal.ended;
     fill(this.#top.firstChild, h("h1", title), this.#facts());
     const { error, notes, citations } = outcome;
-    const result = [answer.length && prose(answer), citations.map((c, at) => citation(base, c, at))];
+    const result = [
+      answer.length && prose(answer),
+      ...citations.map((cited, at) => citation(base, cited, at)),
+      ...notes.map((note) => h("p.small.soft", note)),
+    ];
     const parts = [
       title !== outcome.goal && folded("whole", h("summary.soft", "The whole goal"), () => block(outcome.goal)),
       error && h(`.notice.${outcome.status}`, h("code.toned", error.code), h("pre", error.message)),
-      answer.length + citations.length && h("section.card.body.stack.answer", { ariaLabel: "Answer" }, result),
-      notes.length && h(".notice.plain.small", notes.map((note) => h("p", note))),
+      result.some(Boolean) && h("section.card.body.stack.answer", { ariaLabel: "Answer" }, result),
     ];
     fill(this.#below, parts).hidden = !parts.some(Boolean);
   }

@@ -1,7 +1,7 @@
 // Places a plan's nodes in layers, left to right. Pure: boxes in, no DOM.
 
 const MARGIN = 20;
-const CARD = { narrowest: 132, widest: 200, height: 52, across: 34, down: 14 };
+const CARD = { narrowest: 116, widest: 200, height: 52, across: 32, down: 14 };
 const DOT = { size: 14, pitch: 18, across: 10, rows: 16 };
 /** A plan with more nodes than this is drawn as dots. */
 const MOST_CARDS = 60;

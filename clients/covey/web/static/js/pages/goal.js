@@ -21,11 +21,13 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
   const heading = new Heading(goal, server);
   const [graph, timeline] = [new Graph(goal, choose, signal), new Timeline(goal, choose)];
   const [panel, asking, tally, other] = [new StepPanel(goal), h(".stack"), h("span.small.soft"), h("div")];
-  const drawings = h(".stack", card("Plan", tally, graph.element), card("Timeline", null, timeline.element));
+  const drawings = h(".stack", card("Steps", tally, graph.element), card("Timeline", null, timeline.element));
   const workings = h(".workings", drawings, panel.element);
   const others = { changes: () => review(goal, server), cost: () => costs(goal) };
   const tab = () => (Object.hasOwn(others, view.tab) ? view.tab : "plan");
-  const tabs = chooser(".tabs", "View", { plan: "Plan", changes: "Changes", cost: "Cost" }, tab(), (chosen) => {
+  const patchMark = h("span.dot", { hidden: true, title: "There is a patch to review" });
+  const names = { plan: "Plan", changes: ["Changes", patchMark], cost: "Cost" };
+  const tabs = chooser(".tabs", "View", names, tab(), (chosen) => {
     remember({ tab: chosen });
     showTab();
   });
@@ -71,6 +73,7 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
     page.hidden = false;
     if (picture.outcome) {
       Object.assign(goal, { outcome: picture.outcome, ended: ENDED.includes(picture.outcome.status) });
+      patchMark.hidden = !goal.ended || goal.outcome.tree === goal.outcome.base;
       heading.draw(picture.answer);
       approvals(asking, goal);
     }
@@ -102,7 +105,7 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
   return page;
 }
 
-const isStep = (node) => !node.id.includes(":@");
+const isStep = (node) => !node.stage;
 
 /** The step to show until the user picks one. */
 function mostTelling(nodes) {
