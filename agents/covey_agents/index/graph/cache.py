@@ -20,8 +20,8 @@ from covey_agents.workspace.objects import LINK
 from covey_agents.workspace.store import Store
 
 MAX_TEXT_BYTES = 256 << 20
-# Counted in bytes of source. A parse takes some twenty times as much memory.
-MAX_PARSED_BYTES = 8 << 20
+# Counted in bytes of source. A parse takes some forty times as much memory.
+MAX_PARSED_BYTES = 6 << 20
 MAX_SUMMARY_WORDS = 2_000_000
 MAX_TREES = 4
 # `callers` is on the way to an answer, so it reads no more than this.
@@ -43,9 +43,10 @@ class Graphs:
             LRUCache(MAX_SUMMARY_WORDS, lambda summary: len(summary.words) + 20), lock=lock
         )(lambda language, blob: summarize(language, self.text(blob)))
 
-    def open(self, tree: str) -> Resolver:
+    def open(self, tree: str, mentioning: Callable[[str], Iterable[str]] | None = None) -> Resolver:
         """For one question: it holds on to all that it has read."""
-        return Resolver(*self._trees(tree))
+        sources, modules = self._trees(tree)
+        return Resolver(sources.for_question(mentioning), modules)
 
     def callers(
         self,
@@ -56,9 +57,7 @@ class Graphs:
         mentioning: Callable[[str], Iterable[str]] | None = None,
     ) -> list[tuple[str, int, str]]:
         """A few certain calls of a definition, as (path, line, caller), from the nearest files."""
-        graph = self.open(tree)
-        if mentioning:
-            graph = Resolver(graph.sources.indexed_by(mentioning), graph.modules)
+        graph = self.open(tree, mentioning)
         file = graph.sources.facts(path)
         named = (each for each in defined_in(file) if each.qualified == qualified) if file else ()
         symbols = [each for symbol in islice(named, 1) for each in graph.classes.settle(symbol)]

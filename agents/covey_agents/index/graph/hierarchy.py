@@ -54,24 +54,31 @@ def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
     if not symbol.is_member:
         return tuple(found)
     above = {each: overridden(graph, each) for each in namesakes}
-    pending = deque(found)
-    joined: set[Symbol] = set()
-    while pending:
-        member = pending.popleft()
-        related = [*above.get(member, ()), *(each for each in above if member in above[each])]
-        owner = graph.classes.owner(member.binding)
-        if owner and owner.name and not above.get(member) and len(found) < len(namesakes):
-            # A subclass may mix this class with an unrelated one that has the member too.
-            below = {each.subclass for each in descendants(graph, owner) if not each.guessed}
-            lineages = merged(map(graph.classes.lineage, below - joined))
-            joined |= below
-            related += merged(
-                graph.classes.own_member(each, member_key(symbol)) for each in lineages
-            )
-        new = [each for each in distinct(related) if each not in found]
-        found.update(dict.fromkeys(new))
-        pending += new
+    groups = [{each, *above[each]} for each in namesakes]
+    _join(found, groups)
+    if len(found) < len(namesakes):
+        _join(found, [*groups, *_mixed(graph, symbol)])
     return tuple(found)
+
+
+def _join(found: dict[Symbol, None], groups: list[set[Symbol]]) -> None:
+    """Adds every group that touches what is found, until none is left that does."""
+    while new := {each for g in groups if not g.isdisjoint(found) for each in g} - found.keys():
+        found.update(dict.fromkeys(sorted(new, key=lambda each: (each.file.path, each.line))))
+
+
+def _mixed(graph: Resolver, member: Symbol) -> Iterator[set[Symbol]]:
+    """A class with several bases makes one member of those that each base has."""
+    language, classes = member.file.language, graph.classes
+    if not language.rules.several_bases:
+        return
+    for file in graph.sources.parsed(
+        graph.sources.matching(language.rules.several_bases, language.family)
+    ):
+        for scope in file.scopes:
+            if len(scope.bases) > 1 and (mixed := classes.of_body(scope)):
+                lineage = classes.lineage(mixed)
+                yield set(merged(classes.own_member(each, member_key(member)) for each in lineage))
 
 
 def member_key(member: Symbol) -> str:

@@ -1,5 +1,6 @@
 """Every place that refers to a symbol, under its own name or an alias."""
 
+import math
 import posixpath
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -21,10 +22,6 @@ from covey_agents.index.graph.values import (
     symbols_in,
 )
 from covey_agents.index.paths import module_parts, role_of
-from covey_protocol.errors import Code, CoveyError
-
-# The most source that one question may parse.
-MAX_QUESTION_BYTES = 96 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,14 +112,10 @@ def references(
     pending = deque((path, first.name) for path in _files_to_read(graph, first))
     pending += (job for each in targets for job in _default_importers(graph, each.file, targets))
     seen: set[tuple[str, str]] = set()
-    left = MAX_QUESTION_BYTES if budget is None else budget
+    left = math.inf if budget is None else budget
     while pending:
         path, word = job = pending.popleft()
         size = len(graph.sources.text(path))
-        if size > left and budget is None:
-            raise CoveyError(
-                Code.TOO_LARGE, f"too many files mention `{first.name}` to read them all"
-            )
         if job in seen or size > left or not (file := graph.sources.facts(path)):
             continue
         seen.add(job)

@@ -13,9 +13,12 @@ from covey_agents.index.graph.summary import Summary
 from covey_agents.index.languages import LANGUAGES
 from covey_agents.index.languages.language import Language
 from covey_agents.index.syntax import language_of
+from covey_protocol.errors import Code, CoveyError
 
 # A larger file is data or a bundle. It is left unparsed, and a rename says so.
 MAX_SOURCE_BYTES = 2 << 20
+# The most that one question may parse.
+MAX_QUESTION_BYTES = 40 << 20
 
 _WORD = frozenset(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")
 _WORDS_ONLY = bytes(byte if byte in _WORD else ord(" ") for byte in range(256))
@@ -61,19 +64,27 @@ class Sources:
         }
         self._scan = lru_cache(maxsize=4096)(self._mentions)
         self._scans = 0
+        self._parsed: dict[str, Facts] = {}
+        self._parsed_bytes = 0
         self._words = lru_cache(maxsize=None)(self._word_index)
         self._family = lru_cache(maxsize=None)(self._texts)
 
-    def indexed_by(self, mentioning: Callable[[str], Iterable[str]]) -> "Sources":
-        """The same files, with an index to say which hold a word, so that few need be read."""
+    def for_question(self, mentioning: Callable[[str], Iterable[str]] | None = None) -> "Sources":
+        """A view that parses no file twice, however small the shared cache.
 
-        def scan(name: str, family: str) -> tuple[str, ...]:
-            listed = (path for path in mentioning(name) if path in self.languages)
-            return tuple(path for path in listed if self.languages[path].family == family)
-
-        indexed = copy.copy(self)
-        indexed._scan = lru_cache(maxsize=None)(scan)
-        return indexed
+        `mentioning` is an index that says which files hold a word, so that few need be read.
+        """
+        view = copy.copy(self)
+        view._parsed = {}
+        if mentioning:
+            view._scan = lru_cache(maxsize=None)(
+                lambda name, family: tuple(
+                    path
+                    for path in mentioning(name)
+                    if path in self.languages and self.languages[path].family == family
+                )
+            )
+        return view
 
     def summary(self, path: str) -> Summary:
         return self._blobs.summary(self.languages[path], self.files[path])
@@ -84,7 +95,16 @@ class Sources:
     def facts(self, path: str) -> Facts | None:
         if path not in self.languages or len(self.text(path)) > MAX_SOURCE_BYTES:
             return None
-        return self._blobs.facts(path, self.languages[path], self.files[path])
+        if path not in self._parsed:
+            self._parsed_bytes += len(self.text(path))
+            if self._parsed_bytes > MAX_QUESTION_BYTES:
+                raise CoveyError(
+                    Code.TOO_LARGE,
+                    f"answering takes more than {MAX_QUESTION_BYTES >> 20} MB of source; "
+                    "ask about a rarer name or a smaller folder",
+                )
+            self._parsed[path] = self._blobs.facts(path, self.languages[path], self.files[path])
+        return self._parsed[path]
 
     def parsed(self, paths: Iterable[str]) -> Iterator[Facts]:
         return filter(None, map(self.facts, paths))
@@ -108,6 +128,10 @@ class Sources:
             for text in [self.text(path)]
             if any(pattern.search(line_at(text, at)) for at in occurrences(text, name))
         ]
+
+    def matching(self, pattern: bytes, family: str) -> list[str]:
+        search = re.compile(pattern).search
+        return [path for path, text in self._family(family) if search(text)]
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:

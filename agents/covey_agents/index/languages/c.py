@@ -157,6 +157,7 @@ CPP = Language(
         RULES,
         members_in="project",
         implicit_self=True,
+        several_bases=rb"class \w+[^{;:]{0,200}:[^{;,]{1,200},",
         keywords=RULES.keywords
         | words(
             "bool catch class delete false friend namespace new nullptr operator private "

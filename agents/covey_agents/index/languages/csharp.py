@@ -103,6 +103,7 @@ CSHARP = Language(
         namespaces=True,
         declaration_line=rb"\b(class|struct|interface|enum|record|delegate|this|global)\b",
         implicit_self=True,
+        several_bases=rb"class \w+[^{;:]{0,200}:[^{;,]{1,200},",
         reaches_everywhere=True,
         keywords=words(
             "abstract as base bool break byte case catch char checked class const continue "

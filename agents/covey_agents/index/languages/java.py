@@ -86,6 +86,7 @@ JAVA = Language(
         namespaces=True,
         declaration_line=rb"\b(class|interface|enum|record)\b",
         implicit_self=True,
+        several_bases=rb"extends [^{;]{1,200}\bimplements\b",
         separate_methods=True,
         file_per_class=True,
         imports_namespaces=False,

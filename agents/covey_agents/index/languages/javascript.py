@@ -199,6 +199,7 @@ JAVASCRIPT = Language(
         ),
         members_in="file",
         rebinds_this=True,
+        several_bases=rb"extends [^{;]{1,200}\bimplements\b",
         ordered_locals=False,
         initializer="constructor",
         identifier=r"#?(?!\d)[\w$]+",

@@ -74,6 +74,8 @@ class Rules:
     members_in: Literal["body", "file", "folder", "project", "impls"] = "body"
     # Matches each line that can declare a top-level name, so that other files go unparsed.
     declaration_line: bytes = b""
+    # Matches each file that can hold a class with more than one base.
+    several_bases: bytes = b""
     # A bare name inside a class may mean one of its members.
     implicit_self: bool = False
     # Python's scopes: a method's first parameter is the object, a class body runs from top to

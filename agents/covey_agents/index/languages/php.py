@@ -97,6 +97,7 @@ PHP = Language(
         ordered_locals=False,
         separate_methods=True,
         file_per_class=True,
+        several_bases=rb"extends [^{;]{1,200}\bimplements\b|[ \t]use [A-Z]",
         initializer="__construct",
         keywords=words(
             "abstract and array as break case catch class clone const continue declare default do "

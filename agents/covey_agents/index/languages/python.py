@@ -125,6 +125,7 @@ PYTHON = Language(
         imports="dotted",
         module_files=("{}/__init__.py", "{}.py", "{}/__init__.pyi", "{}.pyi"),
         explicit_self=True,
+        several_bases=rb"class \w+\([^():]*,",
         ordered_locals=False,
         initializer="__init__",
         import_as="{new} as {old}",

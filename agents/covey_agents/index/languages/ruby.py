@@ -66,6 +66,7 @@ RUBY = Language(
         members_in="project",
         declaration_line=rb"\b(class|module|def)\b|^\s*[A-Z]\w*\s*=",
         implicit_self=True,
+        several_bases=rb"(include|prepend) [A-Z]",
         initializer="initialize",
         allocator="new",
         identifier=r"@?[^\W\d]\w*[?!]?",
