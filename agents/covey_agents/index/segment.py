@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from covey_agents.index import terms
 from covey_agents.index.paths import module_parts, role_of
-from covey_agents.index.postings import Ints, Postings, spans
+from covey_agents.index.postings import MOST_UNITS, Ints, Postings, spans
+from covey_protocol.errors import Code, CoveyError
 
 FILE = np.dtype([("verdict", "u1"), ("role", "u1"), ("chunks", "u4"), ("length", "u4")])
 CHUNK = np.dtype(
@@ -157,6 +158,8 @@ def merge(selections: Sequence[Selection]) -> Segment:
         letters = spans(segment.symbol_starts[own], chunks[-1]["symbol_bytes"])
         symbols.append(segment.symbols[letters])
 
+    if sum(map(len, chunks)) > MOST_UNITS:
+        raise CoveyError(Code.TOO_LARGE, f"an index holds at most {MOST_UNITS:,} chunks")
     labels = [label for selection in selections for label in selection.labels]
     paths = [unlabel(label)[1] for label in labels]
     fields = _path_fields(paths)

@@ -26,13 +26,16 @@ def build(settings: Settings) -> Agent:
     # Trees of one repository share most files: the second build should find the first one's.
     turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
+    latest: dict[tuple[str, str], str] = {}
+
     async def provide(ctx: Context, tree: str, what: str) -> int:
         def show(done: int, total: int) -> None:
             ctx.progress(f"Indexing {what}", done=done, total=total)
 
         await indexes.trees.fetch(ctx.bus, tree)
         await shipping.fetch(ctx.bus, builder.shelf, tree)
-        read = await builder.build(tree, show)
+        read = await builder.build(tree, show, latest.get((ctx.workspace.repo, what)))
+        latest[ctx.workspace.repo, what] = tree
         await shipping.share(ctx.bus, builder.shelf, tree)
         return read
 

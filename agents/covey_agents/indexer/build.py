@@ -25,12 +25,17 @@ class Builder:
     def __init__(self, home: Path, store: Store) -> None:
         self.home, self.store, self.shelf = home, store, Shelf(home)
 
-    async def build(self, tree: str, on_progress: OnProgress = lambda done, total: None) -> int:
-        """Puts the tree's index on the shelf, and returns how many files had to be read."""
+    async def build(
+        self, tree: str, on_progress: OnProgress = lambda done, total: None, like: str | None = None
+    ) -> int:
+        """Puts the tree's index on the shelf, and returns how many files had to be read.
+
+        `like` is a tree that probably has most of the same files.
+        """
         with io_errors("write the index"):
             if self.shelf.manifest(tree):
                 return 0
-            selections, missing = await asyncio.to_thread(self._reuse, tree)
+            selections, missing = await asyncio.to_thread(self._reuse, tree, like)
             if await asyncio.to_thread(self._is_little, missing):
                 selections |= await asyncio.to_thread(self._analyse_here, missing)
             else:
@@ -38,10 +43,12 @@ class Builder:
             await asyncio.to_thread(self._finish, tree, selections)
             return len(missing)
 
-    def _reuse(self, tree: str) -> tuple[dict[str, Selection], list[str]]:
+    def _reuse(self, tree: str, like: str | None) -> tuple[dict[str, Selection], list[str]]:
         entries = self.store.files(tree).items()
         labels = {label(entry.id, path) for path, entry in entries if entry.mode != LINK}
-        names = self.shelf.recent_segments()
+        similar = self.shelf.manifest(like) if like else None
+        likely = [each.segment for each in similar.slices] if similar else []
+        names = dict.fromkeys(likely + self.shelf.recent_segments())
         segments = ((name, found) for name in names if (found := self.shelf.segment(name)))
         selections, missing = reusable(labels, segments)
         return selections, sorted(missing, key=lambda each: unlabel(each)[1])

@@ -12,7 +12,15 @@ from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
 
 _MOST_BATCH_FILES = 200
+_MOST_BATCHES = 300
+"""Each keeps a file open until they are merged."""
 _MOST_WORKERS = 16
+_WORKER_VARIABLES = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would otherwise give each large array back to the kernel, and fault in the next one.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 
 _Job = tuple[list[str], bool]
 """The files' labels, and whether to parse them."""
@@ -24,6 +32,7 @@ async def analyse_in_workers(
     """Reports the name of each batch file. Together they hold `labels`."""
     cores = min(_cores(), _MOST_WORKERS)
     size = min(_MOST_BATCH_FILES, max(20, len(labels) // (4 * cores)))
+    size = max(size, len(labels) // _MOST_BATCHES)
     jobs = [(labels[start : start + size], True) for start in range(0, len(labels), size)]
 
     async def work() -> None:
@@ -45,7 +54,7 @@ async def _serve(home: Path, jobs: list[_Job], on_batch: Callable[[str], None]) 
         *(sys.executable, "-P", "-m", "covey_agents.indexer.worker", home),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | _WORKER_VARIABLES,
     )
     assert process.stdin and process.stdout
     try:

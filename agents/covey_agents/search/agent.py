@@ -10,7 +10,6 @@ from pydantic import Field
 from covey_agents.config.settings import Settings
 from covey_agents.index.access import Indexes
 from covey_agents.index.ranking.query import Query, parse
-from covey_agents.index.ranking.ranker import rank
 from covey_agents.search import graph, grep, hits, memory
 from covey_agents.search.locate import answer, candidates
 from covey_agents.search.nearby import Nearby
@@ -46,10 +45,10 @@ def build(settings: Settings) -> Agent:
         """Ranked search of code, docs and commits. Give a phrase, a name or a whole bug report."""
         parsed = _parsed(query)
         index = await indexes.open(ctx)
-        allowed = hits.allowed_files(index, source, path, language)
         bonuses = await nearby.bonuses(ctx, index, query)
         await nearby.announce_notes(ctx)
-        ranked = rank(index, parsed, limit, per_file, allowed, bonuses)
+        request = hits.Request(query, limit, per_file, source, path, language)
+        ranked = hits.find(index, request, parsed, bonuses)
         return hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
 
     @agent.capability(effect="read", tool=False, timeout=_FIRST_INDEX_SECONDS)

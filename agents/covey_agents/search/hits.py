@@ -1,16 +1,20 @@
 """The `search` capability: ranked chunks, each with the lines of it that match best."""
 
+import hashlib
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from covey_agents.index.languages import LANGUAGES
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
-from covey_agents.index.ranking.ranker import Ranked
+from covey_agents.index.ranking.ranker import Ranked, rank
 from covey_agents.index.syntax import language_of
 from covey_agents.index.view import TreeIndex
 from covey_agents.search.excerpts import Excerpts
@@ -23,6 +27,9 @@ Source = Literal["code", "docs", "commits"]
 _SOURCES: dict[Role, Source] = {Role.DOC: "docs", Role.COMMIT: "commits"}
 _SNIPPET_LINES = 3
 _PROSE_LANGUAGES = {"md": "markdown", "mdx": "markdown", "markdown": "markdown", "rst": "rst"}
+_CACHED_HITS = 2000
+
+_results: WeakKeyDictionary[TreeIndex, LRUCache[bytes, list[Ranked]]] = WeakKeyDictionary()
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -56,7 +63,28 @@ def describe(index: TreeIndex, query: Query, ranked: list[Ranked]) -> list[Hit]:
     ]
 
 
-def allowed_files(
+class Request(NamedTuple):
+    query: str
+    limit: int
+    per_file: int | None
+    source: Source | None
+    path: str | None
+    language: str | None
+
+
+def find(
+    index: TreeIndex, request: Request, query: Query, bonuses: Mapping[int, float]
+) -> list[Ranked]:
+    """Results are kept with the index of their tree, so they cannot go stale."""
+    key = hashlib.sha256(msgspec.msgpack.encode([request, list(bonuses.items())])).digest()
+    results = _results.setdefault(index, LRUCache(_CACHED_HITS, lambda found: len(found) + 1))
+    if key not in results:
+        allowed = _allowed_files(index, request.source, request.path, request.language)
+        results[key] = rank(index, query, request.limit, request.per_file, allowed, bonuses)
+    return results[key]
+
+
+def _allowed_files(
     index: TreeIndex, source: Source | None, path: str | None, language: str | None
 ) -> NDArray[np.bool_]:
     allowed = index.searchable.copy()
@@ -74,7 +102,8 @@ def _is_under(path: str, pattern: str) -> bool:
     """A file, a folder or a glob, in which `*` crosses folders."""
     if path == pattern or path.startswith(pattern + "/"):
         return True
-    return fnmatchcase(path, pattern.replace("**/", "*"))
+    is_glob = "*" in pattern or "?" in pattern or "[" in pattern
+    return is_glob and fnmatchcase(path, pattern.replace("**/", "*"))
 
 
 def _language_of(path: str) -> str | None:
