@@ -28,8 +28,10 @@ from covey_agents.search.relevance import Relevance
 from covey_agents.workspace.snapshot import take_snapshot
 
 IMPORTANCE = {"issues": 1.0, "short": 2.0, "title": 0.3, "drawn": 0.3}
-SHRINKAGE, TIE = 1.0, 1.0
+SHRINKAGE, TIE = 2.0, 1.0
 """The penalties on a weight, and on the gap between a signal's weights for phrases and reports."""
+PRIOR = 0.3
+"""What a weight shrinks towards: with few rows, signals are best trusted about equally."""
 EITHER_SIGN = ("is_", "size", "length", "nested", "used")
 """Any other signal is evidence of a match, and may never count against one."""
 
@@ -63,17 +65,19 @@ def softmax_regression(choices: list[Choice], names: list[str]) -> Weights:
         np.diag(np.where(signed[: len(names)], 0.1, 1)),
     )
 
+    prior = np.where(signed, 0, PRIOR)
+
     def evaluate(weights: Floats) -> tuple[float, Floats]:
         scores = (inputs @ weights.astype(np.float32)).astype(float)
         scores -= np.maximum.reduceat(scores, firsts).repeat(sizes)
         scores -= np.log(np.add.reduceat(np.exp(scores), firsts)).repeat(sizes)
-        loss = weights @ penalty @ weights / 2 - targets @ scores
+        loss = (weights - prior) @ penalty @ (weights - prior) / 2 - targets @ scores
         return loss, (np.exp(scores) * importance.repeat(sizes)).astype(np.float32)
 
     weights = np.zeros(inputs.shape[1])
     loss, expected = evaluate(weights)
     for _ in range(50):
-        gradient = (expected - targets).astype(np.float32) @ inputs + penalty @ weights
+        gradient = (expected - targets).astype(np.float32) @ inputs + penalty @ (weights - prior)
         weighted = inputs * expected[:, None]
         means = np.add.reduceat(weighted, firsts)
         curvature = weighted.T @ inputs - (means.T / importance) @ means + penalty
@@ -112,9 +116,9 @@ def fit(training: list[Example], common: dict[str, float]) -> Model:
 def cross_validate(
     everything: list[Example], rows: list[Row]
 ) -> Iterator[tuple[Row, dict[str, float]]]:
+    shortlisted = {id(each.row): each for each in everything}
     for project in dict.fromkeys(row.package for row in rows):
         model = fit([each for each in everything if each.row.package != project], {})
-        shortlisted = {id(each.row): each for each in everything}
         for row in rows:
             if row.package == project:
                 yield row, judge(row, shortlisted.get(id(row)), model)
@@ -175,10 +179,10 @@ def main() -> None:
         for example in examples(indexes[root], own, common, draw=root in latest(corpora))
     ]
     retrieval_rows.report(cross_validate(everything, rows))
-    report_abstention(indexes, corpora)
     if arguments.write:
         encoded = msgspec.json.encode(fit(everything, common))
         WEIGHTS_FILE.write_bytes(encoded.replace(b"],", b"],\n").replace(b"},", b"},\n") + b"\n")
+    report_abstention(indexes, corpora)
 
 
 if __name__ == "__main__":

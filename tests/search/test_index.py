@@ -118,7 +118,7 @@ def test_collection_removes_old_indexes_and_keeps_what_new_ones_share(lab):
 
 
 def test_a_killed_indexer_leaves_no_worker_and_its_work_is_used(own_stack, make_repo):
-    repo = make_repo(modules(300, functions=400), commit=False)
+    repo = make_repo(modules(200, functions=160), commit=False)
     own_stack("up")
     indexer = psutil.Process(own_stack.agents("indexer")[0]["pid"])
     caller = own_stack.spawn(*COVEY, "index", cwd=repo)
@@ -129,7 +129,7 @@ def test_a_killed_indexer_leaves_no_worker_and_its_work_is_used(own_stack, make_
     indexer.kill()
     wait_for(lambda: not any(map(is_alive, workers)))
     report = own_stack("index", "--json", cwd=repo).json
-    assert report["files"] == 300 > report["read"]
+    assert report["files"] == 200 > report["read"]
     assert own_stack("search", "cart_price", "--json", cwd=repo).json[0]["symbol"] == "cart_price"
 
 

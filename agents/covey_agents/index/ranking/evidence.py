@@ -68,4 +68,6 @@ def gather(
     signals |= surroundings(index, stems, files, first[files])
     chunks = ChunkSignals(index, query, stems, files)
     firsts = chunks.owners.searchsorted(np.arange(len(files)))
+    signals["has_functions"] = np.maximum.reduceat(chunks.signals["is_function"], firsts)
+    signals["first_place"] = (roles == Role.SOURCE) / np.sqrt(1 + np.arange(len(files)))
     return Evidence(files, signals, chunks.numbers, firsts, chunks.owners, chunks.signals, report)

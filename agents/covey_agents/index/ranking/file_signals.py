@@ -45,6 +45,7 @@ def tree_signals(index: TreeIndex, query: Query, stems: Weighted) -> Signals:
     signals = {
         "text": summed(file, strength * stems.whole[term], size),
         "text_title": summed(file, strength * stems.title[term], size),
+        "covers_title": summed(file, stems.title[term], size) ** 2,
         "text_prose": summed(file, strength * stems.prose[term], size),
     }
     dense = saturated(times, lengths, k=12.0, b=0.8)

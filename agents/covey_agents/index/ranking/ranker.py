@@ -13,14 +13,13 @@ from covey_agents.index.paths import Role
 from covey_agents.index.ranking.evidence import Evidence, gather
 from covey_agents.index.ranking.model import Model, fitted
 from covey_agents.index.ranking.query import Query
-from covey_agents.index.ranking.weighting import Floats
+from covey_agents.index.ranking.weighting import Floats, Signals
 from covey_agents.index.view import Passage, TreeIndex
 
 _COMMIT_HANDICAP = 1.0
 """No row has commits to fit on. They rank as docs do, and a little lower."""
 _DEFINITION_BONUS = 2.5
 """A query that is one name wants its definition, however often other files use it."""
-_COVERAGES = ("covers", "covers_title", "frame")
 
 
 class Ranked(NamedTuple):
@@ -28,7 +27,7 @@ class Ranked(NamedTuple):
     score: float
     """From 0 to 1, and comparable within one query only."""
     coverage: float
-    """The share of the query, by the rarity of its words, that the chunk has. A frame has all."""
+    """The share of the query, by the rarity of its words, that the chunk has."""
     naming: float
     """The share of the query's first line that its symbol has."""
 
@@ -93,10 +92,17 @@ def order(
         if passage.kind in (Kind.TEXT, Kind.SECTION) or (owner, passage.symbol) not in seen:
             seen.add((owner, passage.symbol))
             taken[owner] += 1
-            coverage = max(signals[name].item(place) for name in _COVERAGES)
-            shares = coverage, signals["symbol_title"].item(place)
+            shares = _coverage(signals, place), signals["symbol_title"].item(place)
             ranked.append(Ranked(passage, math.exp(scores.item(place)), *shares))
     return ranked
+
+
+def _coverage(signals: Signals, place: int) -> float:
+    """A frame, or a definition that the query names as code, matches whatever else is said."""
+    named = signals["defines"].item(place) ** 2
+    return float(
+        max(named, *(signals[name][place] for name in ("covers", "covers_title", "frame")))
+    )
 
 
 def _log_softmax(scores: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """How much each of a query's terms counts."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from covey_agents.index.view import Matches, TreeIndex
 Floats = NDArray[np.float64]
 Signals = dict[str, Floats]
 
-MOST_STEMS, MOST_PAIRS = 150, 300
+MOST_STEMS, MOST_PAIRS, _MOST_JOINED = 150, 300, 30
 
 FILLER = frozenset(
     terms.all_stems("""
@@ -65,6 +66,8 @@ def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> 
         ranked = sorted(stems, key=lambda s: (s not in query.title_stems, -query.stems[s]))
         kept = set(ranked[:MOST_STEMS])
         stems = [stem for stem in stems if stem in kept]
+    joined = _joined_words(index, query)
+    stems += joined
     keys = terms.keys(stems)
     matches = index.find(Field.STEM, keys)
     having = np.bincount(matches.term, minlength=len(stems))
@@ -72,12 +75,22 @@ def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> 
     rarity = rarity_of(having, index.searchable_count)
     # A word that is all over the tests may still single out one source file.
     rarity = 1 + (rarity + np.minimum(rarity_of(in_source, index.source_count), rarity + 1)) / 2
-    groups = (query.title_stems, query.code_stems, query.prose_stems)
-    table = [(meaning(s), query.stems[s], *(s in group for group in groups)) for s in stems]
+    groups = (query.title_stems.union(joined), query.code_stems, query.prose_stems)
+    table = [(meaning(s), query.stems[s] or 1, *(s in group for group in groups)) for s in stems]
     meant, times, in_title, in_code, in_prose = np.array(table, float).reshape(-1, 5).T
     base = rarity * meant / (1 + np.arange(len(stems)) / 100)
     whole = base * 3 * times / (times + 2)
     return Weighted(stems, keys, matches, whole, base * in_title, whole * in_code, whole * in_prose)
+
+
+def _joined_words(index: TreeIndex, query: Query) -> list[str]:
+    """`query set` as `queryset`, if that is in the name of a definition."""
+    words = [word.lower() for word in terms.words(query.title)[:_MOST_JOINED]]
+    pairs = (pair for pair in pairwise(words) if FILLER.isdisjoint(pair))
+    stems = [stem for pair in pairs for stem in terms.all_stems("".join(pair))[-1:]]
+    new = [stem for stem in dict.fromkeys(stems) if stem not in query.stems]
+    found = index.find(Field.SYMBOL, terms.keys(new)).term
+    return [new[term] for term in sorted(set(found.tolist()))]
 
 
 def rarity_of(having: Ints | Floats, total: int) -> Floats:
