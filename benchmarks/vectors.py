@@ -25,7 +25,7 @@ async def query_times(covey: Client, queries: dict[str, list[str]]) -> list[str]
 
 
 async def megabytes_of_children(covey: Client) -> int:
-    indexers = [card for card in (await covey.directory()).agents if card.role == "indexer"]
+    indexers = [card for card in (await covey.directory([])).agents if card.role == "indexer"]
     children = itertools.chain(*(psutil.Process(card.pid).children() for card in indexers))
     return sum(child.memory_info().rss for child in children) >> 20
 

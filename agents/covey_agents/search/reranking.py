@@ -17,7 +17,7 @@ from covey_protocol.errors import CoveyError
 
 DEPTH = 20
 MOST_CHARACTERS = 800
-WEIGHT = 0.1
+WEIGHT = 0.3
 """Of the cross-encoder's logit, beside the ranker's."""
 
 
