@@ -10,7 +10,8 @@ NOTHING = "Nothing in this repository matches"
 @pytest.fixture
 async def locate(make_repo, client):
     fenced = {"docs/quoting.md": "# Quoting snippets\n\n````\nquoted\n````\n"}
-    async with client(make_repo(SHOP | fenced)) as covey:
+    long = {"long.py": "def settle():\n" + "    step()\n" * 50 + "    reconcile_ledger()\n"}
+    async with client(make_repo(SHOP | fenced | long)) as covey:
         yield lambda question: covey.call("locate", question=question)
 
 
@@ -18,6 +19,7 @@ def test_ask_cites_definitions_with_their_code_and_callers(make_repo, covey):
     question = "where are passwords hashed and verified?"
     outcome = covey("ask", question, "--json", cwd=make_repo(SHOP)).json
     assert outcome["status"] == "succeeded"
+    assert outcome["answer"].startswith("No model is configured")
     assert {"path": "shop/passwords.py", "start_line": 9, "end_line": 10} in outcome["citations"]
     assert "def verify_password(password, salt, stored):" in outcome["answer"]
     assert "- `shop/accounts.py:6` in `Account.log_in`" in outcome["answer"]
@@ -52,6 +54,11 @@ async def test_a_name_that_does_not_exist_is_pointed_out(locate):
     assert answer["notes"] == [
         "No file has `verify_stored_password`: these are the nearest matches."
     ]
+
+
+async def test_a_long_definition_shows_its_signature_and_the_lines_that_match(locate):
+    answer = (await locate("where is the ledger reconciled?"))["answer"]
+    assert "def settle():\n    step()\n    step()\n…\n" in answer and "reconcile_ledger()" in answer
 
 
 async def test_quoted_text_cannot_close_its_fence(locate):

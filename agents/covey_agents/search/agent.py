@@ -4,7 +4,6 @@ import asyncio
 from functools import partial
 from typing import Annotated
 
-from msgspec import structs
 from pydantic import Field
 
 from covey_agents.config.settings import Settings
@@ -21,6 +20,7 @@ from covey_protocol.errors import Code, CoveyError
 
 MOST_HITS = 1000
 _FIRST_INDEX_SECONDS = 3600
+_NO_MODEL = "No model is configured, so this comes from search alone; `covey init` sets one up.\n\n"
 
 
 def build(settings: Settings) -> Agent:
@@ -59,7 +59,9 @@ def build(settings: Settings) -> Agent:
         best, docs = candidates(index, parsed, await nearby.bonuses(ctx, index, question))
         callers = partial(graphs.callers, index.tree, mentioning=index.mentioning)
         found = await asyncio.to_thread(answer, index, parsed, best, docs, callers)
-        return structs.replace(found, notes=[*found.notes, *nearby.take_notes(ctx)])
+        opening = _NO_MODEL if ctx.direct and ctx.scope.model is None else ""
+        notes = [*found.notes, *nearby.take_notes(ctx)]
+        return Answer(opening + found.answer, found.citations, notes)
 
     return agent
 

@@ -1,5 +1,8 @@
 """The lines of a passage that are worth showing for a query."""
 
+import re
+from itertools import groupby
+
 from covey_agents.index.chunks import COMMIT_TRAILER
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
@@ -8,6 +11,8 @@ from covey_agents.index.view import Passage, TreeIndex
 
 _WIDEST_LINE = 200
 _MOST_STEMS = 12
+_OPENING_LINES = 3
+_COMMENT = re.compile(r"\s*(//|/?\*|#)")
 
 
 class Excerpts:
@@ -29,14 +34,19 @@ class Excerpts:
             shown.append("\t" + self._clip(" ".join(trailer.decode(errors="replace").split())))
         return "\n".join(shown)
 
-    def window(self, passage: Passage, count: int) -> tuple[int, list[str]]:
-        """At most `count` consecutive lines, and the first one's number. The start is preferred."""
+    def window(self, passage: Passage, count: int) -> str:
+        """About `count` lines: the signature or heading, and those around the best match."""
         text = self._text(passage)
         lines, matches = text.split("\n"), self._matches(text)
-        best = matches.index(max(matches))
+        name = passage.symbol.rpartition(".")[2]
+        naming = (n for n, line in enumerate(lines) if name in line and not _COMMENT.match(line))
+        signature, best = next(naming, 0), matches.index(max(matches))
         start = 0 if best < count else min(best - count // 3, len(lines) - count)
-        shown = [self._clip(line.rstrip()) for line in lines[start : start + count]]
-        return passage.start_line + start, shown
+        wanted = {*range(signature, signature + _OPENING_LINES), *range(start, start + count)}
+        shown: list[str] = []
+        for is_wanted, run in groupby(range(len(lines)), wanted.__contains__):
+            shown += [self._clip(lines[n].rstrip()) for n in run] if is_wanted else ["…"]
+        return "\n".join(shown)
 
     def _matches(self, text: str) -> list[float]:
         """For each line, the stems that it has. One that is all over the passage counts less."""

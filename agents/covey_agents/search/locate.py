@@ -77,13 +77,11 @@ def _no_file_has(words: list[str]) -> str:
 
 
 def _section(passage: Passage, excerpts: Excerpts) -> str:
-    first, lines = excerpts.window(passage, _SHOWN_LINES)
+    body = excerpts.window(passage, _SHOWN_LINES)
     place = f"{shown(passage.path)}:{passage.start_line}-{passage.end_line}"
     if passage.role is Role.COMMIT:
         place = f"commit {passage.path[:12]}"
     title = _code_span(place) + (f" {_code_span(passage.symbol)}" if passage.symbol else "")
-    before, after = first > passage.start_line, first + len(lines) <= passage.end_line
-    body = "\n".join(["…"] * before + lines + ["…"] * after)
     fence = _backticks(body, 3)
     return f"{title}\n\n{fence}{language_of(passage.path) or ''}\n{body}\n{fence}"
 
