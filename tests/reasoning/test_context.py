@@ -62,6 +62,23 @@ async def test_long_nested_instructions_come_when_their_folder_is_touched(bench)
     assert ["Zebra rule." in request.last for request in shop.requests] == [False, True, False]
 
 
+async def test_a_memory_that_bears_on_the_task_is_given(bench):
+    shop = bench(["Done."])
+    async with shop.client() as covey:
+        await covey.call("memorize", text="Prices in a total are whole cents.")
+    await shop.run()
+    assert "whole cents" in shop.requests[0].text
+
+
+async def test_a_short_class_is_shown_whole_around_a_match(bench):
+    filler = "".join(f"v{n} = {n}\n" for n in range(200))
+    methods = "".join(f"    def other{n}(self):\n        return {n}\n\n" for n in range(20))
+    source = f"{filler}class Till:\n    def refund_voucher(self):\n        pass\n\n{methods}"
+    shop = bench(["Done."], {"shop/till.py": source})
+    await shop.run("refund_voucher")
+    assert "def other19" in shop.requests[0].text and "v20 = 20" not in shop.requests[0].text
+
+
 async def test_a_traceback_brings_the_lines_that_it_names(bench):
     shop = bench(["Done."], {"shop/long.py": "".join(f"v{n} = {n}\n" for n in range(1, 900))})
     await shop.run('File "/srv/site/shop/long.py", line 700, in <module>')

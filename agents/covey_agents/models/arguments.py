@@ -93,7 +93,7 @@ def fitted(arguments: dict[str, Any], tool: Tool) -> dict[str, Any]:
     """The arguments as the tool takes them: `"3"` for an integer is 3, an optional null is gone."""
     properties = tool.parameters.get("properties", {})
     required = tool.parameters.get("required", [])
-    if not tool.parameters.get("additionalProperties"):
+    if "properties" in tool.parameters and not tool.parameters.get("additionalProperties"):
         for name in arguments:
             if name not in properties:
                 hint = did_you_mean(name, properties) or f"; it takes {', '.join(properties)}"

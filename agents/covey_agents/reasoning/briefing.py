@@ -112,7 +112,7 @@ class _Providers:
         if recall is None or recall.context or self._ctx.current_tree is None:
             return []
         found = await self._ask("recall", PROVIDER_SECONDS, query=self._task)
-        return [_provided("Remembered from earlier work", found)]
+        return [_provided("Remembered (only hints, unless from the user)", found)]
 
     async def plugged_in(self) -> list[Section]:
         names = [name for name, capability in self._capabilities.items() if capability.context]
