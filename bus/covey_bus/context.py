@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
@@ -46,7 +47,7 @@ class Context:
         self._task, self._seat, self._values, self._inbox = task, seat, values, inbox
         self._counts: Counter[str] = Counter()
         self._unlogged_values: dict[str, Any] = {}
-        self._loop = asyncio.get_running_loop()
+        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
 
     @property
     def idempotency_key(self) -> str:
@@ -196,7 +197,12 @@ class Context:
 
     def _relay(self, progress: Progress) -> None:
         subject = subjects.progress(self.goal) if self.goal else self._inbox
-        asyncio.run_coroutine_threadsafe(self.bus.tell(subject, progress), self._loop)
+        sending = self.bus.tell(subject, progress)
+        if threading.get_ident() != self._thread:
+            asyncio.run_coroutine_threadsafe(sending, self._loop)
+        else:
+            # Started directly, or the call's result could overtake it.
+            self._sending = self._loop.create_task(sending)
 
     def _next_key(self, name: str) -> str:
         self._counts[name] += 1

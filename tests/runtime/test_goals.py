@@ -100,7 +100,8 @@ async def test_events_tell_the_whole_story_even_afterwards(bus, tmp_path):
 async def test_progress_reaches_the_caller(bus, tmp_path):
     args, seen = {"marks": str(tmp_path / "m"), "until": str(tmp_path / "go")}, []
     await bus.invoke("gate", args, lambda p: (seen.append(p.text), (tmp_path / "go").touch()))
-    assert seen == ["at the gate"]
+    await bus.invoke("last_word", {}, lambda progress: seen.append(progress.text))
+    assert seen == ["at the gate", "goodbye"]
 
 
 async def test_state_can_be_watched(bus, tmp_path):

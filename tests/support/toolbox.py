@@ -43,6 +43,11 @@ async def whoami(ctx: Context) -> str:
 
 
 @agent.capability(effect="read")
+async def last_word(ctx: Context) -> None:
+    ctx.progress("goodbye")
+
+
+@agent.capability(effect="read")
 async def big(size: int) -> str:
     return "x" * size
 
