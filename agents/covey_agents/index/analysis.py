@@ -14,8 +14,6 @@ from covey_agents.index.postings import Ints, Postings, spans
 from covey_agents.index.segment import CHUNK, FILE, Field, Segment, pack_labels, unlabel
 from covey_agents.index.terms import Keys
 
-_LONGEST_SYMBOL = 200
-
 
 class Vocabulary(dict[bytes, int]):
     """Numbers words as they are met, and keeps each one's keys. Worth keeping between batches."""
@@ -88,7 +86,7 @@ def analyse(
     files = np.zeros(len(labels), FILE)
     files["verdict"], files["chunks"] = verdicts, counts
     files["length"] = np.bincount(file_of, lengths, len(labels))
-    names = [chunk.symbol[:_LONGEST_SYMBOL].encode() for chunk in chunks]
+    names = [chunk.symbol.encode() for chunk in chunks]
     rows = [
         (chunk.start, chunk.end, chunk.kind, length, len(name))
         for chunk, length, name in zip(chunks, lengths.tolist(), names, strict=True)

@@ -13,6 +13,7 @@ MOST_LINES = 80
 COMMIT_TRAILER = b"\n\nDate: "
 """In a file of the history tree, what follows the message."""
 
+_LONGEST_SYMBOL = 200
 _MARKDOWN = (".md", ".mdx", ".markdown")
 _MARKDOWN_MARK = re.compile(rb" {0,3}(?:(?P<fence>`{3,}|~{3,})|#{1,6}[ \t]+(?P<title>\S.*))")
 _UNDERLINE = re.compile(rb"([=\-~^\"'`#*+])\1{2,}\s*$")
@@ -138,4 +139,4 @@ def _cut(span: _Span, lines: list[bytes]) -> Iterator[Chunk]:
     pieces = -(-length // MOST_LINES)
     for piece in range(pieces):
         first, after = start + length * piece // pieces, start + length * (piece + 1) // pieces
-        yield Chunk(first, after - 1, kind, symbol, [])
+        yield Chunk(first, after - 1, kind, symbol[:_LONGEST_SYMBOL], [])

@@ -43,6 +43,8 @@ def build(settings: Settings) -> Agent:
     async def index(ctx: Context, report: bool = True) -> dict[str, Any]:
         """Bring the search index up to date, and report what it holds and what was skipped."""
         async with turns[ctx.workspace.repo]:
+            if ctx.workspace.base:  # Another indexer may have done most of the work.
+                await shipping.fetch(ctx.bus, builder.shelf, ctx.workspace.base)
             read = await provide(ctx, ctx.tree, "files")
             if ctx.workspace.history:
                 await provide(ctx, ctx.workspace.history, "commits")
