@@ -92,9 +92,10 @@ def against_jedi(
 
 def resolved(root: Path, graph: Resolver, options: argparse.Namespace) -> list[object]:
     """Of calls to a name that the project defines; many are calls of a library's namesake."""
-    language = main_language(graph)
-    paths = [path for path, each in graph.sources.languages.items() if each.name == language]
+    family = main_family(graph)
+    paths = [path for path, each in graph.sources.languages.items() if each.family == family]
     files = list(graph.sources.parsed(paths))
+    language = ", ".join(sorted({file.language.name for file in files}))
     defined = {each.name for file in files for each in defined_in(file) if each.binding.body}
     tokens = ((file, token) for file in files for token in nodes.leaves(file.root))
     uses = (Use(file, token.start_byte, nodes.name_of(token), token) for file, token in tokens)
@@ -137,8 +138,8 @@ def timed(root: Path, graphs: Graphs, tree: str, options: argparse.Namespace) ->
     return [*row, median(ask("map"))]
 
 
-def main_language(graph: Resolver) -> str:
-    return Counter(each.name for each in graph.sources.languages.values()).most_common(1)[0][0]
+def main_family(graph: Resolver) -> str:
+    return Counter(each.family for each in graph.sources.languages.values()).most_common(1)[0][0]
 
 
 def main() -> None:
@@ -158,7 +159,7 @@ def main() -> None:
             )
             texts = {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
             tree = graphs.store.write(EMPTY_TREE, texts)
-            if options.only in (None, "jedi") and main_language(graphs.open(tree)) == "python":
+            if options.only in (None, "jedi") and main_family(graphs.open(tree)) == "python":
                 tables["jedi"].append(against_jedi(root, graphs, tree, options))
             if options.only in (None, "resolved"):
                 tables["resolved"].append(resolved(root, graphs.open(tree), options))

@@ -26,11 +26,12 @@ class Arguments:
     def __init__(self, graph: "Resolver") -> None:
         self._graph = graph
         self._depth = 0
+        self.max_depth = MAX_DEPTH
 
     def passed(self, parameter: Binding) -> Values:
         function = parameter.scope.definition
         file = parameter.scope.file
-        if not function or not file.language.expressions.arguments or self._depth >= MAX_DEPTH:
+        if not function or not file.language.expressions.arguments or self._depth >= self.max_depth:
             return UNKNOWN
         self._depth += 1
         try:

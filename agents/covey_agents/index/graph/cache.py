@@ -25,7 +25,7 @@ MAX_PARSED_BYTES = 6 << 20
 MAX_SUMMARY_WORDS = 2_000_000
 MAX_TREES = 4
 # `callers` is on the way to an answer, so it reads no more than this.
-QUICK_BYTES = 300_000
+QUICK_BYTES = 200_000
 
 
 class Graphs:
@@ -58,6 +58,7 @@ class Graphs:
     ) -> list[tuple[str, int, str]]:
         """A few certain calls of a definition, as (path, line, caller), from the nearest files."""
         graph = self.open(tree, mentioning)
+        graph.arguments.max_depth = 0  # that would read beyond the budget
         file = graph.sources.facts(path)
         named = (each for each in defined_in(file) if each.qualified == qualified) if file else ()
         symbols = [each for symbol in islice(named, 1) for each in graph.classes.settle(symbol)]

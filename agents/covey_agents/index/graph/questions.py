@@ -13,7 +13,7 @@ from covey_agents.index.graph.repomap import repository_map
 from covey_agents.index.graph.resolver import Resolver
 from covey_agents.index.graph.symbols import ambiguous, check_place, find, tidy_path
 from covey_agents.index.graph.values import Symbol, distinct
-from covey_agents.index.syntax import language_of
+from covey_agents.index.syntax import CLASS_KINDS, language_of
 from covey_agents.workspace.wording import counted, shown, some
 from covey_protocol.errors import Code, CoveyError
 
@@ -72,6 +72,8 @@ def answer(
         tokens = min(limit or DEFAULT_TOKENS, MAX_TOKENS)
         return Answer(repository_map(graph.sources, place or "", tokens))
     symbols = find(graph, subject, path) if place is None else ()
+    if query in ("subclasses", "bases", "outline"):
+        symbols = tuple(each for each in symbols if each.kind in CLASS_KINDS) or symbols
     if len(symbols) > MAX_TARGETS and query != "def":
         raise ambiguous(subject, symbols)
     roots = [] if query == "def" else [edges.definition(symbol) for symbol in symbols]
