@@ -33,7 +33,7 @@ PLAN = [
 WATCH_TASKS = """() => {
     window.longest = 0;
     new PerformanceObserver((list) => {
-        for (const task of list.getEntries()) window.longest = Math.max(window.longest, task.duration);
+        window.longest = Math.max(window.longest, ...list.getEntries().map((t) => t.duration));
     }).observe({type: "longtask"});
 }"""
 Rows = list[list[object]]

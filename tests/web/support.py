@@ -59,9 +59,11 @@ def _parsed(lines):
 
 
 @contextmanager
-def serving(*options, env=None, token=None, **client_options):
+def serving(*options, env=None, token=None, stderr=None, **client_options):
     command = [*COVEY, "web", "--port", "0", "--json", *map(str, options)]
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=env, stdout=subprocess.PIPE, stderr=stderr, text=True
+    ) as process:
         try:
             printed = json.loads("".join(process.stdout.readline() for _ in range(4)))
             with Web(printed["url"], token or printed["token"], **client_options) as web:

@@ -1,11 +1,15 @@
 """Who gets in, and what a token does not give."""
 
 import os
+import signal
 import socket
 import ssl
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.cluster import SecuredMachines
 from tests.support.plans import step
 from tests.web.support import refusal, serving
 
@@ -124,6 +128,41 @@ def test_tls_with_a_token_file_and_no_repository(covey, tmp_path):
         assert web.printed["token"] is None
         assert web.read("server")["repositories"] == []
         assert refusal(web.get("/api/search?query=x")) == (403, "forbidden_path")
+
+
+def test_ctrl_c_is_quiet_and_leaves_goals_running(covey, repo):
+    env = os.environ | covey.env
+    with serving("--repo", repo, env=env, stderr=subprocess.PIPE) as web:
+        goal = web.submit(plan={"steps": [step("a", "list_files")]}, mode="interactive")
+        with ThreadPoolExecutor() as pool, web.events(f"goals/{goal}/pictures") as pictures:
+            waited = pool.submit(web.read, f"goals/{goal}", wait=100)
+            next(pictures)
+            web.approval(goal)
+            web.read("search", query="invoice")
+            web.process.send_signal(signal.SIGINT)
+            assert web.process.stderr.read().strip() == ""
+        assert waited.result()["status"] == "waiting"
+    assert covey("cancel", goal).code == 0
+
+
+def test_it_approves_and_shows_a_goal_from_another_machine(tmp_path, make_repo):
+    repo = make_repo({"a.txt": "one\n"})
+    plan = "- {id: a, capability: edit_file, args: {path: a.txt, old: one, new: two}}"
+    with SecuredMachines(tmp_path) as machines:
+        machines.serve()
+        machines.await_agents(machines.agent("coordinator"), machines.agent("executor"))
+        options = ("--plan", "-", "--mode", "interactive", "--detach", "--json")
+        goal = machines.machine("client")("run", *options, cwd=repo, input=plan).json["id"]
+        with serving("--no-repo", env=os.environ | machines.machine("operator").env) as web:
+            for shown in ("plan", "diff"):
+                address = f"goals/{goal}/approvals/{web.approval(goal)['id']}"
+                assert "two" in web.read(address)[shown]
+                assert web.post(f"/api/{address}", json={"granted": True}).status_code == 200
+            assert web.read(f"goals/{goal}", wait=100)["status"] == "succeeded"
+            assert web.read(f"goals/{goal}/diff")["files"][0]["added"] == 1
+            assert len(web.read("agents")["agents"]) == 2
+            # The folder that it names is another machine's, whatever is at that path here.
+            assert refusal(web.post(f"/api/goals/{goal}/apply")) == (400, "invalid_input")
 
 
 def test_it_rejoins_a_local_stack_that_was_stopped(own_stack, make_repo):

@@ -138,6 +138,23 @@ def test_pictures_carry_only_what_changed(web, script):
     assert later[-1]["outcome"]["status"] == "succeeded"
 
 
+def test_a_failed_check_and_its_repair_are_one_chain(web, model_server):
+    def reply(request):
+        again = "mended" if "not mended" in request.text else "broken"
+        return "Done." if request.turn else call("write_file", path="state.txt", content=again)
+
+    model_server.script = reply
+    check = (
+        "test ! -e state.txt || grep -q mended state.txt || { echo not $(echo mended); exit 1; }"
+    )
+    done = web.run(goal="Write state.txt", no_plan=True, check=check)
+    with web.events(f"goals/{done['id']}/pictures") as stream:
+        ((_, picture),) = stream
+    nodes = picture["nodes"]
+    assert [node["status"] for node in nodes if node["title"] == "Check"] == ["failed", "succeeded"]
+    assert [node["needs"] for node in nodes[1:]] == [[node["id"]] for node in nodes[:-1]]
+
+
 def test_deny_retry_and_approve(web):
     goal = web.submit(plan={"steps": [READ]}, mode="interactive")
     address = f"/api/goals/{goal}/approvals/{web.approval(goal)['id']}"

@@ -74,7 +74,7 @@ def test_from_typing_a_goal_to_applying_one_hunk(page, repo, script):
 def test_a_denied_goal_is_retried_approved_and_walked_by_keyboard(page, web):
     steps = [step("first", "list_files"), step("second", "read_file", ["first"], path="billing.py")]
     goal = web.submit(goal="Wait for me", plan={"steps": steps}, mode="interactive")
-    page.get_by_role("link", name="waiting for you").click()
+    page.locator("#waiting").click()
     page.locator(f"[href$='{goal}']").click()
     page.get_by_label("Reason").fill("not yet")
     button(page, "Deny").click()
@@ -85,6 +85,17 @@ def test_a_denied_goal_is_retried_approved_and_walked_by_keyboard(page, web):
     page.keyboard.press("ArrowRight")
     expect(button(page, "second: succeeded")).to_be_focused()
     expect(page.locator(".step")).to_contain_text("sum(lines)")
+
+
+def test_an_approval_shows_the_plan_and_then_the_diff(page, web):
+    edit = step("tax", "edit_file", path="billing.py", old="before tax", new="after tax")
+    page.goto(f"#/goal/{web.submit(plan={'steps': [edit]}, mode='interactive')}")
+    expect(page.locator(".approval")).to_contain_text("capability: edit_file")
+    button(page, "Approve").click()
+    expect(page.locator(".approval .added").last).to_contain_text("sum(lines)  # after tax")
+    button(page, "Cancel goal").click()
+    expect(page.locator(".facts")).to_contain_text("Cancelled")
+    expect(page.locator(".approval")).to_have_count(0)
 
 
 def test_markup_stays_text_everywhere(page, web, repo, script):

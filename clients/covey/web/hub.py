@@ -26,6 +26,7 @@ class Hub:
         self.goals = GoalList()
         self.followed: dict[str, GoalState] = {}
         """The goals that a reader is following, whose logs need not be read again."""
+        self.stopping = asyncio.Event()
         self._announce = announce
         self._held = AsyncExitStack()
         self._joining = asyncio.Lock()
@@ -36,6 +37,9 @@ class Hub:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         await self._held.aclose()
 
     @property
@@ -47,7 +51,7 @@ class Hub:
         async with self._joining:
             # A shared bus comes back where it was. A local stack, once stopped, does not.
             if not self.connected and not self._client.bus.shared:
-                await self._held.aclose()
+                await self.close()
                 await self._join()
         return self._client
 
@@ -77,7 +81,7 @@ class Hub:
         async with AsyncExitStack() as held:
             client = await held.enter_async_context(self.client_in(None))
             self.goals.load(await client.goals())
-            held.callback(asyncio.create_task(self._follow(client)).cancel)
+            held.push_async_callback(_stop, asyncio.create_task(self._follow(client)))
             self._client, self._held = client, held.pop_all()
 
     async def _follow(self, client: Client) -> None:
@@ -86,6 +90,11 @@ class Hub:
                 async for summary in client.watch():
                     self.goals.update(summary)
             await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _stop(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.wait([task], timeout=RETRY_SECONDS)
 
 
 def _names(root: Path) -> tuple[str, str]:

@@ -15,6 +15,18 @@ from covey_protocol.errors import Code, CoveyError
 GRACE_SECONDS = 5
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, hub: Hub) -> None:
+        super().__init__(config)
+        self._hub = hub
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._hub.stopping.set()
+        await super().shutdown(sockets)
+        # Right after this, uvicorn raises the signal again, which would cut the closing short.
+        await self._hub.close()
+
+
 async def serve(
     port: int,
     access: Access,
@@ -45,7 +57,7 @@ async def serve(
     with _listen(access.address, port) as listener:
         async with hub:
             on_ready(listener.getsockname()[1])
-            await uvicorn.Server(config).serve([listener])
+            await _Server(config, hub).serve([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,20 +1,24 @@
 """Submitting, listing and steering goals."""
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct, convert, structs
 
 from covey.goal import Goal
 from covey.web.goal_list import GoalPage, GoalRow
 from covey.web.hub import TheGoal, TheHub
 from covey.web.openapi import EVENTS, described
 from covey.web.replies import Events, Json, body_of, event_stream
+from covey_protocol import keys
+from covey_protocol.errors import Code, CoveyError
 from covey_protocol.outcome import Approval, GoalStatus, Outcome
 from covey_protocol.plan import Plan
+from covey_protocol.planfile import write_plan
 from covey_protocol.policy import Mode
+from covey_protocol.report import approval_of
 
 MAX_PAGE = 1000
 MAX_WAIT_SECONDS = 3600
@@ -47,6 +51,13 @@ class Retry(Struct, forbid_unknown_fields=True):
 class Ruling(Struct, forbid_unknown_fields=True):
     granted: bool
     reason: str = ""
+
+
+class Preview(Struct):
+    diff: str | None
+    """If a write waits."""
+    plan: str | None
+    """As YAML, if a plan waits."""
 
 
 class Accepted(Struct):
@@ -97,6 +108,7 @@ async def watch_goals(hub: TheHub) -> Response:
 
 @router.get("/goals/{goal_id}", **described(Outcome))
 async def get_goal(
+    hub: TheHub,
     goal: TheGoal,
     wait: Annotated[
         float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for its end.")
@@ -104,8 +116,13 @@ async def get_goal(
 ) -> Response:
     """The goal as it stands: what `covey show --json` prints."""
     if wait:
-        with suppress(TimeoutError):
-            return Json(await asyncio.wait_for(goal.result(), wait))
+        result = asyncio.create_task(goal.result())
+        stopping = asyncio.create_task(hub.stopping.wait())
+        await asyncio.wait([result, stopping], timeout=wait, return_when=asyncio.FIRST_COMPLETED)
+        stopping.cancel()
+        if result.done():
+            return Json(result.result())
+        result.cancel()
     return Json(await goal.status())
 
 
@@ -123,6 +140,17 @@ async def retry_goal(request: Request, hub: TheHub, goal: TheGoal) -> Response:
     workspace = (await hub.state(goal)).goal.scope.workspace
     async with hub.client_in(hub.root(workspace.root) if workspace else None) as client:
         return _accepted(await client.retry(goal.id, retry.attended))
+
+
+@router.get("/goals/{goal_id}/approvals/{approval_id}", **described(Preview))
+async def preview_approval(goal: TheGoal, approval_id: str) -> Response:
+    """What granting it would do, where that can be shown better than by its arguments."""
+    waiting = {approval_of(q).id: q for q in (await goal.state()).open_questions()}
+    if (question := waiting.get(approval_id)) is None:
+        raise CoveyError(Code.NOT_FOUND, f"goal {goal.id} is not waiting for that approval")
+    if keys.place_of(question.key).step == keys.PLAN_APPROVAL:
+        return Json(Preview(None, write_plan(convert(question.args, Plan))))
+    return Json(Preview(await goal.preview(question), None))
 
 
 @router.post("/goals/{goal_id}/approvals/{approval_id}", **described(Approval, Ruling))

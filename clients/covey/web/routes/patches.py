@@ -6,11 +6,13 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from msgspec import Struct
 
+from covey.goal import COLLECTED
 from covey.patches import Patch
 from covey.web.diffs import Diff, diff_of
 from covey.web.hub import TheGoal, TheHub
 from covey.web.openapi import described
 from covey.web.replies import Json, body_of
+from covey_protocol.errors import Code, CoveyError
 
 DIFF = "text/x-diff"
 
@@ -40,6 +42,8 @@ async def get_patch(goal: TheGoal) -> Response:
 async def get_diff(hub: TheHub, goal: TheGoal, colour: bool = False) -> Response:
     """The patch as files and hunks, with syntax colours if they are asked for."""
     outcome, store = await goal.status(), (await hub.client()).trees.store
+    if COLLECTED in outcome.notes:
+        raise CoveyError(Code.NOT_FOUND, COLLECTED)
     if not (outcome.root and outcome.base and outcome.tree):
         return Json(Diff([], applied=False))
     # Not `goal.patch()`: a goal from another machine can be read, if not applied.

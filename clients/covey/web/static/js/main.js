@@ -27,7 +27,7 @@ function route() {
   const [first, id] = path.split("/");
   const name = Object.hasOwn(PAGES, first) ? first : "goals";
   for (const link of document.querySelectorAll("[data-page]")) {
-    link.ariaCurrent = link.dataset.page.startsWith(name) ? "page" : null;
+    link.ariaCurrent = link.dataset.page === (name === "goal" ? "goals" : name) ? "page" : null;
   }
   document.title = "Covey";
   const parameters = Object.fromEntries(new URLSearchParams(search));
@@ -75,7 +75,7 @@ function installTheme() {
 const countWaiting = coalesced(1000, async () => {
   const page = await get("goals", { limit: 1 }).catch(() => null);
   const waiting = page?.counts.waiting;
-  fill(byId("waiting"), `${waiting} waiting for you`).hidden = !waiting;
+  fill(byId("waiting"), `${waiting} waiting`).hidden = !waiting;
 });
 
 function onNews(name, detail) {

@@ -75,7 +75,19 @@ export class Graph {
     Object.assign(this.#buttons.get(this.#chosen) ?? {}, { ariaPressed: "false", tabIndex: -1 });
     Object.assign(this.#buttons.get(id) ?? {}, { ariaPressed: "true", tabIndex: 0 });
     this.#chosen = id;
+    if (id) this.#reveal(this.#layout.boxes.get(id));
     this.#chosenEdges.setAttribute("d", this.#path((from, to) => from === id || to === id));
+  }
+
+  /** Unlike scrollIntoView, this leaves the page where it is. */
+  #reveal(box) {
+    const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.element;
+    if (box.x < scrollLeft || box.x + box.width > scrollLeft + clientWidth) {
+      this.element.scrollLeft = box.x + (box.width - clientWidth) / 2;
+    }
+    if (box.y < scrollTop || box.y + box.height > scrollTop + clientHeight) {
+      this.element.scrollTop = box.y + (box.height - clientHeight) / 2;
+    }
   }
 
   #path(wanted) {

@@ -2,12 +2,12 @@
 
 const MARGIN = 20;
 const CARD = { narrowest: 116, widest: 200, height: 52, across: 32, down: 14 };
-const DOT = { size: 14, pitch: 18, across: 10, rows: 16 };
+const DOT = { size: 12, pitch: 15, across: 7, rows: 30 };
 /** A plan with more nodes than this is drawn as dots. */
 const MOST_CARDS = 60;
 
 /** Each node comes one layer after the last of its needs, near their average height. */
-export function layersOf(nodes) {
+function layersOf(nodes) {
   const [depths, layers, heights] = [new Map(), [], new Map()];
   for (const node of nodes) {
     const depth = node.needs.reduce((deepest, need) => Math.max(deepest, (depths.get(need) ?? -1) + 1), 0);
@@ -51,8 +51,8 @@ function dots(layers, room) {
   const mostColumns = Math.max(1, Math.floor(room / DOT.pitch));
   let [left, top, bottom] = [0, 0, 0];
   return layers.flatMap((layer) => {
-    const rows = Math.max(Math.min(layer.length, DOT.rows), Math.ceil(layer.length / mostColumns));
-    const width = Math.ceil(layer.length / rows) * DOT.pitch;
+    const columns = Math.min(mostColumns, Math.ceil(layer.length / DOT.rows));
+    const [rows, width] = [Math.ceil(layer.length / columns), columns * DOT.pitch];
     if (left && left + width > room) [left, top] = [0, bottom + DOT.across];
     const placed = layer.map((id, at) => {
       const [x, y] = [left + Math.floor(at / rows) * DOT.pitch, top + (at % rows) * DOT.pitch];

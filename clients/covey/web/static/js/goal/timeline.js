@@ -30,7 +30,7 @@ export class Timeline {
     const spans = [...this.goal.spans.values()].slice(-MOST_SPANS).sort((a, b) => a.started - b.started);
     const cut = spans.length < this.goal.spans.size;
     const start = cut ? spans[0].started : outcome.started;
-    const total = Math.max((outcome.finished ?? now) - start, 0.001);
+    const total = Math.max(outcome.finished ? outcome.finished - start : withRoom(now - start), 0.001);
     const byAgent = Map.groupBy(spans, trackNamer(spans));
     dropAbsent(this.#tracks, new Set(byAgent.keys()));
     dropAbsent(this.#bars, new Set(spans.map((span) => span.id)));
@@ -45,8 +45,10 @@ export class Timeline {
         if (bar.parentNode !== place) place.append(bar);
         const share = ((span.finished ?? now) - span.started) / total;
         const label = share > LABELLED && pitch === ROW_PIXELS ? this.#label(span) : "";
-        if (bar.label !== label) fill(bar, label);
-        Object.assign(bar, { span, label, className: `span ${span.status} ${span.node === chosen ? "chosen" : ""}` });
+        const className = `span ${span.status} ${span.node === chosen ? "chosen" : ""}`;
+        const look = [className, label, span.started - start, total, share, rows[at], pitch].join();
+        if (Object.assign(bar, { span }).look === look) return;
+        Object.assign(fill(bar, label), { look, className });
         Object.assign(bar.style, {
           left: `min(${(100 * (span.started - start)) / total}%, 100% - 3px)`,
           width: `${100 * share}%`,
@@ -55,7 +57,7 @@ export class Timeline {
         });
       });
     }
-    fill(this.#note, cut && `The last ${number(MOST_SPANS)} calls`);
+    fill(this.#note, cut && `The last ${number(MOST_SPANS)} calls`, !spans.length && "Nothing has run.");
     fill(this.#ticks, TICKS.map((part) => h("span", duration(start - outcome.started + part * total))));
   }
 
@@ -76,6 +78,9 @@ export class Timeline {
     return visible(`${span.brief}\n${span.status}, ${took}, on ${span.agent ?? span.role}`);
   }
 }
+
+/** While a goal runs, the axis grows by doubling, so that bars stay put in between. */
+const withRoom = (seconds) => 2 ** Math.ceil(Math.log2(Math.max(seconds, 4)));
 
 /** A call's agent is known once it ends. Until then it goes with its role's, if there is just one. */
 function trackNamer(spans) {

@@ -55,7 +55,7 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
     heading.tick();
     if (workings.hidden) return;
     const nodes = [...goal.nodes.values()];
-    const chosen = goal.nodes.get(view.step) ?? mostTelling(nodes);
+    const chosen = goal.nodes.get(view.step) ?? mostTelling(nodes, goal.outcome);
     const steps = nodes.filter(isStep);
     const done = steps.filter((step) => step.status === "succeeded").length;
     fill(tally, steps.length && `${number(done)} of ${counted(steps.length, "step")} done`);
@@ -108,10 +108,9 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
 const isStep = (node) => !node.stage;
 
 /** The step to show until the user picks one. */
-function mostTelling(nodes) {
+function mostTelling(nodes, { error }) {
   const having = (status) => nodes.find((node) => node.status === status);
   const lastDone = nodes.findLast((node) => isStep(node) && node.status !== "skipped");
-  const failure = nodes.findLast((node) => node.status === "failed");
-  const troubled = failure && nodes.indexOf(failure) >= nodes.indexOf(lastDone) ? failure : null;
-  return having("waiting") ?? having("running") ?? troubled ?? lastDone ?? nodes[0];
+  const failure = error ? nodes.findLast((node) => node.status === "failed") : null;
+  return having("waiting") ?? having("running") ?? failure ?? lastDone ?? nodes[0];
 }
