@@ -87,7 +87,7 @@ function onVisibility(listener, signal) {
 async function read(response, onEvent) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let [partial, name] = ["", ""];
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const lines = chunk.value.split("\n");
     lines[0] = partial + lines[0];
     partial = lines.pop();

@@ -16,13 +16,22 @@ export function repoPicker(server, chosen) {
     const unique = names.indexOf(names[at]) === names.lastIndexOf(names[at]);
     return h("option", { value: path, selected: path === chosen }, unique ? names[at] : path);
   });
-  return h("select", { name: "repo", ariaLabel: "Repository", hidden: options.length < 2 }, options);
+  return h(
+    "select",
+    { name: "repo", ariaLabel: "Repository", hidden: options.length < 2 },
+    options,
+  );
 }
 
 /** `follows` is the outcome of a goal to continue. */
 export function composer(server, { autofocus = false, follows } = {}) {
   let kind = "change";
-  const text = h("textarea.goal-text", { name: "goal", ariaLabel: "Goal", placeholder: HINTS[kind], autofocus });
+  const text = h("textarea.goal-text", {
+    name: "goal",
+    ariaLabel: "Goal",
+    placeholder: HINTS[kind],
+    autofocus,
+  });
   const kinds = chooser(".segments", "Kind of goal", KINDS, kind, (chosen) => {
     text.placeholder = HINTS[(kind = chosen)];
     text.focus();
@@ -35,7 +44,15 @@ export function composer(server, { autofocus = false, follows } = {}) {
   const model = server.model ?? (server.shared ? "" : "No model: search, recipes and plans only");
   const submit = h("button.primary", follows ? "Follow up" : "Submit");
   const trouble = h("div");
-  const controls = h(".row", kinds, repo, more, h("span.grow"), h("span.soft.small", model), submit);
+  const controls = h(
+    ".row",
+    kinds,
+    repo,
+    more,
+    h("span.grow"),
+    h("span.soft.small", model),
+    submit,
+  );
   const form = h("form.card.composer", text, controls, options, trouble);
 
   form.onkeydown = (event) => {
@@ -56,7 +73,11 @@ export function composer(server, { autofocus = false, follows } = {}) {
 }
 
 function optionFields() {
-  const modes = { "": "As configured", auto: "Only when the policy asks", interactive: "Before every change" };
+  const modes = {
+    "": "As configured",
+    auto: "Only when the policy asks",
+    interactive: "Before every change",
+  };
   const choices = Object.entries(modes).map(([value, label]) => h("option", { value }, label));
   const steps = "steps:\n  - {id: test, capability: run_shell, args: {command: pytest -q}}";
   return h(
@@ -64,9 +85,21 @@ function optionFields() {
     { hidden: true },
     h("label", "Check command", h("input", { name: "check", placeholder: "pytest -q" })),
     h("label", "Ask me", h("select", { name: "mode" }, choices)),
-    h("label", "Attempts", h("input", { name: "attempts", type: "number", min: 1, placeholder: "1" })),
-    h("label", "Most dollars", h("input", { name: "dollars", type: "number", min: 0, step: "any" })),
-    h("label.wide", "Your own plan, in YAML or JSON", h("textarea.mono", { name: "plan", rows: 4, placeholder: steps })),
+    h(
+      "label",
+      "Attempts",
+      h("input", { name: "attempts", type: "number", min: 1, placeholder: "1" }),
+    ),
+    h(
+      "label",
+      "Most dollars",
+      h("input", { name: "dollars", type: "number", min: 0, step: "any" }),
+    ),
+    h(
+      "label.wide",
+      "Your own plan, in YAML or JSON",
+      h("textarea.mono", { name: "plan", rows: 4, placeholder: steps }),
+    ),
   );
 }
 

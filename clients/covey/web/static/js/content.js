@@ -4,7 +4,9 @@ import { h } from "./dom.js";
 import { number } from "./format.js";
 
 const TAGS = new Set(
-  "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul".split(" "),
+  "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul".split(
+    " ",
+  ),
 );
 const TERMINAL_COLOURS = /\x1b\[[0-9;]*[mK]/g;
 const FIRST_CHARACTERS = 20_000;
@@ -25,7 +27,11 @@ export function block(text) {
   const pre = h("pre.well", { tabIndex: 0 }, whole.slice(0, FIRST_CHARACTERS));
   if (whole.length <= FIRST_CHARACTERS) return pre;
   const onclick = () => cut.replaceWith(h("pre.well", { tabIndex: 0 }, whole));
-  const cut = h("div", pre, h("button", { onclick }, `Show all ${number(whole.length)} characters`));
+  const cut = h(
+    "div",
+    pre,
+    h("button", { onclick }, `Show all ${number(whole.length)} characters`),
+  );
   return cut;
 }
 
@@ -46,11 +52,18 @@ function field([name, data]) {
 }
 
 /** A line is a list of [kind, text] pieces. */
-export const coloured = (pieces) => pieces.map(([kind, text]) => (kind ? h(`span.${kind}`, text) : text));
+export const coloured = (pieces) =>
+  pieces.map(([kind, text]) => (kind ? h(`span.${kind}`, text) : text));
 
 /** `rows` are [line number, pieces]. */
 export const listing = (rows) =>
-  h(".listing", rows.map(([at, pieces]) => [h("span.line-number", String(at)), h("span.line", coloured(pieces))]));
+  h(
+    ".listing",
+    rows.map(([at, pieces]) => [
+      h("span.line-number", String(at)),
+      h("span.line", coloured(pieces)),
+    ]),
+  );
 
 export const excerpt = ({ start_line, lines }) =>
   listing(lines.map((pieces, index) => [start_line + index, pieces]));

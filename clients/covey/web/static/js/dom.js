@@ -44,7 +44,12 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 export function icon(status) {
-  const attributes = { class: `icon ${status}`, viewBox: "0 0 16 16", role: "img", "aria-label": status };
+  const attributes = {
+    class: `icon ${status}`,
+    viewBox: "0 0 16 16",
+    role: "img",
+    "aria-label": status,
+  };
   return svg("svg", attributes, svg("path", { d: ICONS[status] }));
 }
 

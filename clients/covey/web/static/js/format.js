@@ -10,7 +10,8 @@ export const moment = (seconds) => new Date(seconds * 1000).toLocaleString();
 export const tokens = (usage) =>
   `${compact.format((usage.input_tokens ?? 0) + (usage.output_tokens ?? 0))} tokens`;
 
-export const dollars = (amount = 0) => (amount > 0 && amount < 0.005 ? "<$0.01" : `$${amount.toFixed(2)}`);
+export const dollars = (amount = 0) =>
+  amount > 0 && amount < 0.005 ? "<$0.01" : `$${amount.toFixed(2)}`;
 
 export function duration(seconds) {
   if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1000))} ms`;

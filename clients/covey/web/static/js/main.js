@@ -50,13 +50,22 @@ function askForToken() {
   leaving.abort();
   server = null;
   if (main.querySelector(".sign-in")) return;
-  const input = h("input", { type: "password", required: true, ariaLabel: "Token", pattern: "\\s*[!-~]+\\s*" });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    ariaLabel: "Token",
+    pattern: "\\s*[!-~]+\\s*",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     signIn(input.value.trim().replace(/.*#token=/, ""));
     location.reload();
   };
-  const advice = ["Open the address that ", h("code", "covey web"), " printed, or paste its token here."];
+  const advice = [
+    "Open the address that ",
+    h("code", "covey web"),
+    " printed, or paste its token here.",
+  ];
   const parts = [h("h1", "Sign in"), h("p.soft", advice), input, h("button.primary", "Continue")];
   fill(main, h("form.card.stack.sign-in", { onsubmit }, parts));
   input.focus();

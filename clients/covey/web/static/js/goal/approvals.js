@@ -18,19 +18,30 @@ export function approvals(parent, goal) {
 }
 
 function approval(goal, { id, reason, capability, arguments: given }) {
-  const why = h("input.grow", { placeholder: "If you deny it, tell the model why", ariaLabel: "Reason" });
+  const why = h("input.grow", {
+    placeholder: "If you deny it, tell the model why",
+    ariaLabel: "Reason",
+  });
   const address = `${goal.base}/approvals/${id}`;
   const decide = (granted) => () => post(address, { granted, reason: why.value });
-  const approve = Object.assign(action("button.primary", "Approve", decide(true)), { disabled: true });
+  const approve = Object.assign(action("button.primary", "Approve", decide(true)), {
+    disabled: true,
+  });
   setTimeout(() => (approve.disabled = false), ARMING_MS);
   const request = h("div", whole(given));
-  const show = ({ diff, plan }) => (diff || plan) && fill(request, h("pre.well", plan ?? marked(diff)));
+  const show = ({ diff, plan }) =>
+    (diff || plan) && fill(request, h("pre.well", plan ?? marked(diff)));
   // Without a preview, the arguments say it all.
   get(address).then(show, console.warn);
   return h(
     "section.notice.waiting.stack.approval",
     { role: "alert" },
-    h(".row", icon("waiting"), h("b", "Allow ", h("code", capability), "?"), h("span.soft", reason)),
+    h(
+      ".row",
+      icon("waiting"),
+      h("b", "Allow ", h("code", capability), "?"),
+      h("span.soft", reason),
+    ),
     request,
     h(".row", approve, action("button", "Deny", decide(false)), why),
   );
@@ -39,7 +50,13 @@ function approval(goal, { id, reason, capability, arguments: given }) {
 /** Nothing is cut or folded: the user must not approve what they were not shown. */
 function whole(given) {
   const text = (data) => (typeof data === "string" ? data : JSON.stringify(data, null, 2));
-  return h("dl.values", Object.entries(given).map(([name, data]) => [h("dt", name), h("dd", h("pre.well", text(data)))]));
+  return h(
+    "dl.values",
+    Object.entries(given).map(([name, data]) => [
+      h("dt", name),
+      h("dd", h("pre.well", text(data))),
+    ]),
+  );
 }
 
 function marked(diff) {

@@ -19,7 +19,8 @@ export class Graph {
   constructor(goal, choose, signal) {
     this.goal = goal;
     this.#sheet.append(svg("svg", { "aria-hidden": true }, this.#edges, this.#chosenEdges));
-    this.#sheet.onclick = ({ target }) => target.closest(".node") && choose(target.closest(".node").value);
+    this.#sheet.onclick = ({ target }) =>
+      target.closest(".node") && choose(target.closest(".node").value);
     this.#sheet.onkeydown = (event) => {
       if (!ARROWS[event.key] || event.altKey) return;
       event.preventDefault();
@@ -27,7 +28,9 @@ export class Graph {
       choose(next);
       this.#buttons.get(next).focus();
     };
-    addEventListener("resize", () => this.element.offsetParent && this.draw(this.#chosen), { signal });
+    addEventListener("resize", () => this.element.offsetParent && this.draw(this.#chosen), {
+      signal,
+    });
   }
 
   draw(chosen) {
@@ -49,8 +52,14 @@ export class Graph {
       if (!nodes.has(id) && this.#buttons.delete(id)) button.remove();
     }
     for (const [id, { x, y, width, height }] of layout.boxes) {
-      const button = this.#buttons.get(id) ?? this.#sheet.appendChild(h("button", { value: id, tabIndex: -1 }));
-      Object.assign(button.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
+      const button =
+        this.#buttons.get(id) ?? this.#sheet.appendChild(h("button", { value: id, tabIndex: -1 }));
+      Object.assign(button.style, {
+        left: `${x}px`,
+        top: `${y}px`,
+        width: `${width}px`,
+        height: `${height}px`,
+      });
       this.#buttons.set(id, Object.assign(button, { painted: null }));
     }
     this.#edges.setAttribute("d", layout.dense ? "" : this.#path(() => true));
@@ -62,7 +71,12 @@ export class Graph {
     if (button.painted === node && !ticking) return;
     const label = visible(`${node.title}: ${node.status}`);
     const title = `${label}\n${visible(node.brief)}`;
-    Object.assign(button, { className: `node ${node.status}`, ariaLabel: label, title, painted: node });
+    Object.assign(button, {
+      className: `node ${node.status}`,
+      ariaLabel: label,
+      title,
+      painted: node,
+    });
     if (this.#layout.dense) return button.replaceChildren();
     const took = node.started && duration((node.finished ?? this.goal.now) - node.started);
     const note = [!node.stage && node.brief.split(" ")[0], took].filter(Boolean).join(" · ");
@@ -76,7 +90,10 @@ export class Graph {
     Object.assign(this.#buttons.get(id) ?? {}, { ariaPressed: "true", tabIndex: 0 });
     this.#chosen = id;
     if (id) this.#reveal(this.#layout.boxes.get(id));
-    this.#chosenEdges.setAttribute("d", this.#path((from, to) => from === id || to === id));
+    this.#chosenEdges.setAttribute(
+      "d",
+      this.#path((from, to) => from === id || to === id),
+    );
   }
 
   /** Unlike scrollIntoView, this leaves the page where it is. */
@@ -93,7 +110,9 @@ export class Graph {
   #path(wanted) {
     const { boxes } = this.#layout;
     const edgesTo = ({ id, needs }) =>
-      needs.filter((need) => wanted(need, id) && boxes.has(need)).map((need) => edge(boxes.get(need), boxes.get(id)));
+      needs
+        .filter((need) => wanted(need, id) && boxes.has(need))
+        .map((need) => edge(boxes.get(need), boxes.get(id)));
     return [...this.goal.nodes.values()].flatMap(edgesTo).join("");
   }
 }

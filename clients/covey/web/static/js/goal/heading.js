@@ -35,7 +35,8 @@ export class Heading {
       ...notes.map((note) => h("p.small.soft", note)),
     ];
     const parts = [
-      title !== outcome.goal && folded("whole", h("summary.soft", "The whole goal"), () => block(outcome.goal)),
+      title !== outcome.goal &&
+        folded("whole", h("summary.soft", "The whole goal"), () => block(outcome.goal)),
       error && h(`.notice.${outcome.status}`, h("code.toned", error.code), h("pre", error.message)),
       result.some(Boolean) && h("section.card.body.stack.answer", { ariaLabel: "Answer" }, result),
     ];
@@ -55,12 +56,16 @@ export class Heading {
     return h(
       ".row.facts",
       pill(status, icon(status), status[0].toUpperCase() + status.slice(1)),
-      verified && pill("succeeded", { title: "The check passed on exactly this patch" }, "Verified"),
+      verified &&
+        pill("succeeded", { title: "The check passed on exactly this patch" }, "Verified"),
       !verified && unverified && pill("plain", "Not verified"),
       h("code", id),
       root && h("span", { title: root }, folderName(root)),
       this.#elapsed,
-      usage.turns && [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)].map((f) => h("span", f)),
+      usage.turns &&
+        [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)].map((f) =>
+          h("span", f),
+        ),
     );
   }
 
@@ -70,11 +75,15 @@ export class Heading {
     const served = this.server.repositories.includes(outcome.root);
     const retry = action("button", "Retry", () => post(`${base}/retry`, { attended: true }));
     const followUp = action("button", "Follow up", async () => {
-      if (!this.#below.querySelector(".composer")) this.#below.append(composer(this.server, { follows: outcome }));
+      if (!this.#below.querySelector(".composer"))
+        this.#below.append(composer(this.server, { follows: outcome }));
       this.#below.hidden = false;
       this.#below.querySelector(".goal-text").focus();
     });
-    return [outcome.status !== "succeeded" && (served || !outcome.root) && retry, served && followUp];
+    return [
+      outcome.status !== "succeeded" && (served || !outcome.root) && retry,
+      served && followUp,
+    ];
   }
 }
 

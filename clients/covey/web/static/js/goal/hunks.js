@@ -9,11 +9,16 @@ const KINDS = { "-": "removed", "+": "added", " ": "same" };
 
 export function hunkGrid(hunk, layout) {
   const rows = layout === "split" ? sideBySide(hunk) : unified(hunk);
-  const grid = (part) => h(`.hunk.${layout}`, part.map((cells) => cells()));
+  const grid = (part) =>
+    h(
+      `.hunk.${layout}`,
+      part.map((cells) => cells()),
+    );
   const from = (start) => {
     const rest = rows.length - start - FIRST_ROWS;
     const onclick = () => more.replaceWith(from(start + FIRST_ROWS));
-    const more = rest > 0 && h("button.quiet", { onclick }, `Show more (${number(rest)} lines left)`);
+    const more =
+      rest > 0 && h("button.quiet", { onclick }, `Show more (${number(rest)} lines left)`);
     return h("div", grid(rows.slice(start, start + FIRST_ROWS)), more);
   };
   return from(0);
@@ -26,8 +31,13 @@ function runsOf({ lines, colours, old_start, new_start }) {
   lines.forEach((raw, index) => {
     const kind = KINDS[raw[0]];
     if (!kind) return (last.unended = true);
-    last = { kind, pieces: colours?.[index] ?? [["", raw.slice(1).replace(/\r$/, "")]], crlf: raw.endsWith("\r") };
-    if (kind === "same" || !runs.at(-1)?.changed) runs.push({ changed: kind !== "same", old: [], new: [] });
+    last = {
+      kind,
+      pieces: colours?.[index] ?? [["", raw.slice(1).replace(/\r$/, "")]],
+      crlf: raw.endsWith("\r"),
+    };
+    if (kind === "same" || !runs.at(-1)?.changed)
+      runs.push({ changed: kind !== "same", old: [], new: [] });
     if (kind !== "added") runs.at(-1).old.push(Object.assign(last, { oldAt: oldAt++ }));
     if (kind !== "removed") runs.at(-1).new.push(Object.assign(last, { newAt: newAt++ }));
   });
@@ -47,8 +57,15 @@ function sideBySide(hunk) {
 
 function unified(hunk) {
   const rows = (lines, others) =>
-    lines.map((line, at) => () => [gutter(line, line.oldAt), gutter(line, line.newAt), code(line, others[at])]);
-  return runsOf(hunk).flatMap((run) => [...rows(run.old, run.new), ...(run.changed ? rows(run.new, run.old) : [])]);
+    lines.map((line, at) => () => [
+      gutter(line, line.oldAt),
+      gutter(line, line.newAt),
+      code(line, others[at]),
+    ]);
+  return runsOf(hunk).flatMap((run) => [
+    ...rows(run.old, run.new),
+    ...(run.changed ? rows(run.new, run.old) : []),
+  ]);
 }
 
 const gutter = (line, at) => h(`span.line-number.${line.kind}`, at);
@@ -58,7 +75,9 @@ function code(line, other) {
   const paired = other && other !== line;
   const [from, to] = paired ? changedPart(textOf(line), textOf(other)) : [0, 0];
   const part = (start, end) => coloured(slice(line.pieces, start, end));
-  const remark = line.unended ? "no newline at end of file" : paired && line.crlf && !other.crlf && "CRLF";
+  const remark = line.unended
+    ? "no newline at end of file"
+    : paired && line.crlf && !other.crlf && "CRLF";
   return h(
     `span.line.${line.kind}`,
     to > from ? [part(0, from), h("mark", part(from, to)), part(to, Infinity)] : part(0, Infinity),

@@ -10,13 +10,20 @@ const MOST_CARDS = 60;
 function layersOf(nodes) {
   const [depths, layers, heights] = [new Map(), [], new Map()];
   for (const node of nodes) {
-    const depth = node.needs.reduce((deepest, need) => Math.max(deepest, (depths.get(need) ?? -1) + 1), 0);
+    const depth = node.needs.reduce(
+      (deepest, need) => Math.max(deepest, (depths.get(need) ?? -1) + 1),
+      0,
+    );
     depths.set(node.id, depth);
     (layers[depth] ??= []).push(node);
   }
-  const pull = ({ needs }) => needs.reduce((sum, need) => sum + (heights.get(need) ?? 0), 0) / (needs.length || 1);
+  const pull = ({ needs }) =>
+    needs.reduce((sum, need) => sum + (heights.get(need) ?? 0), 0) / (needs.length || 1);
   return layers.map((layer) => {
-    const ids = layer.map((node) => [pull(node), node.id]).sort((a, b) => a[0] - b[0]).map(([, id]) => id);
+    const ids = layer
+      .map((node) => [pull(node), node.id])
+      .sort((a, b) => a[0] - b[0])
+      .map(([, id]) => id);
     ids.forEach((id, at) => heights.set(id, at - (ids.length - 1) / 2));
     return ids;
   });
@@ -64,11 +71,18 @@ function dots(layers, room) {
 }
 
 export function edge(from, to) {
-  const [x1, y1, x2, y2] = [from.x + from.width, from.y + from.height / 2, to.x, to.y + to.height / 2];
+  const [x1, y1, x2, y2] = [
+    from.x + from.width,
+    from.y + from.height / 2,
+    to.x,
+    to.y + to.height / 2,
+  ];
   // It bends only in the last gap, so that a long one does not cut across the layers between.
   const bend = Math.max(x1, x2 - CARD.across);
   const middle = (bend + x2) / 2;
-  return x2 > x1 ? `M${x1} ${y1}H${bend}C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}` : `M${x1} ${y1}L${x2} ${y2}`;
+  return x2 > x1
+    ? `M${x1} ${y1}H${bend}C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}`
+    : `M${x1} ${y1}L${x2} ${y2}`;
 }
 
 /** The nearest box in a direction, such as [1, 0] for right. */

@@ -24,27 +24,47 @@ export async function review(goal, server) {
   const write = (verb, done, body) => async () => {
     const written = await post(`${goal.base}/${verb}`, body?.());
     applied = written.applied;
-    toast("succeeded", written.files.length ? `${done} ${counted(written.files.length, "file")}.` : "No file needed changing.");
+    toast(
+      "succeeded",
+      written.files.length
+        ? `${done} ${counted(written.files.length, "file")}.`
+        : "No file needed changing.",
+    );
     drawButtons();
     buttons.lastChild.focus();
   };
   const whole = () => taken.flat().every(Boolean);
-  const wanted = () => ({ selection: whole() ? null : selectionOf(files, taken), repo: target?.value });
+  const wanted = () => ({
+    selection: whole() ? null : selectionOf(files, taken),
+    repo: target?.value,
+  });
 
   function drawButtons() {
-    const apply = action("button.primary", whole() ? "Apply patch" : "Apply selected", write("apply", "Changed", wanted));
+    const apply = action(
+      "button.primary",
+      whole() ? "Apply patch" : "Apply selected",
+      write("apply", "Changed", wanted),
+    );
     apply.disabled = !taken.flat().some(Boolean);
     const undo = action("button", "Undo", write("undo", "Restored"));
-    fill(buttons, applied ? [pill("succeeded", "Applied"), undo] : [target && Object.assign(target, { hidden: false }), apply]);
+    fill(
+      buttons,
+      applied
+        ? [pill("succeeded", "Applied"), undo]
+        : [target && Object.assign(target, { hidden: false }), apply],
+    );
   }
 
   function drawFiles(layout) {
     let room = OPEN_LINES;
-    fill(list, files.map((file, at) => {
-      const lines = file.hunks.reduce((sum, hunk) => sum + hunk.lines.length, 0);
-      const open = lines <= room && (room -= lines) >= 0;
-      return fileCard(file, taken[at], layout, open, drawButtons);
-    }));
+    fill(
+      list,
+      files.map((file, at) => {
+        const lines = file.hunks.reduce((sum, hunk) => sum + hunk.lines.length, 0);
+        const open = lines <= room && (room -= lines) >= 0;
+        return fileCard(file, taken[at], layout, open, drawButtons);
+      }),
+    );
   }
 
   const layout = innerWidth < 900 ? "unified" : "split";
@@ -100,7 +120,8 @@ function fileCard(file, taken, layout, open, onPick) {
 
   function content() {
     for (const [at, hunk] of file.hunks.entries()) {
-      const pick = file.divisible && box(`Take hunk ${at + 1} of ${file.path}`, (take) => (taken[at] = take));
+      const pick =
+        file.divisible && box(`Take hunk ${at + 1} of ${file.path}`, (take) => (taken[at] = take));
       hunks.push(h("div", h("label.hunk-header.mono", pick, hunk.header), hunkGrid(hunk, layout)));
     }
     mark();
@@ -117,7 +138,9 @@ function remarks({ status, binary, old_mode, new_mode }) {
   const [before, after] = [MODES[old_mode], MODES[new_mode]];
   const changed = before && after && before !== after;
   const kind = changed ? `${before} → ${after}` : !before && after !== "file" && after;
-  return [status !== "modified" && status, binary && "binary", kind].map((text) => text && pill("plain", text));
+  return [status !== "modified" && status, binary && "binary", kind].map(
+    (text) => text && pill("plain", text),
+  );
 }
 
 async function download(goal) {

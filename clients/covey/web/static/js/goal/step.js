@@ -11,7 +11,12 @@ export class StepPanel {
   #header = h("header");
   #entries = h(".stack");
   #live = h("p.thought", { hidden: true });
-  element = h("aside.card.step", { ariaLabel: "Step" }, this.#header, h(".body.stack", this.#entries, this.#live));
+  element = h(
+    "aside.card.step",
+    { ariaLabel: "Step" },
+    this.#header,
+    h(".body.stack", this.#entries, this.#live),
+  );
   #node = null;
   /** By node, what it is saying that the log does not hold yet. */
   #sayings = new Map();
@@ -35,7 +40,11 @@ export class StepPanel {
       const { facts } = this.goal.nodes.get(node) ?? {};
       const before = this.#sayings.get(node);
       const goesOn = kind !== "status" && before?.kind === kind && before.facts === facts;
-      this.#sayings.set(node, { kind, facts, text: ((goesOn ? before.text : "") + text).slice(-LIVE_CHARACTERS) });
+      this.#sayings.set(node, {
+        kind,
+        facts,
+        text: ((goesOn ? before.text : "") + text).slice(-LIVE_CHARACTERS),
+      });
     }
     this.#showLive();
   }
@@ -48,10 +57,14 @@ export class StepPanel {
 
   #load = coalesced(100, async () => {
     const node = this.#node;
-    const detail = await get(`${this.goal.base}/steps/${encodeURIComponent(node.id)}`).catch((error) => error);
+    const detail = await get(`${this.goal.base}/steps/${encodeURIComponent(node.id)}`).catch(
+      (error) => error,
+    );
     if (node.id !== this.#node.id) return;
     const failed = detail instanceof Error;
-    const entries = failed ? [{ key: "trouble", trouble: detail.message }] : entriesOf(node, detail);
+    const entries = failed
+      ? [{ key: "trouble", trouble: detail.message }]
+      : entriesOf(node, detail);
     reconcile(this.#entries, entries, (entry) => entry.key, render);
   });
 }
@@ -61,8 +74,14 @@ function entriesOf(node, { thoughts, calls, usage, answer }) {
   const last = calls.findLast((call) => !call.nested);
   if (!last) return [{ key: "task", unstarted: node.brief }];
   const work = [
-    ...thoughts.map((thought, at) => ({ key: `thought ${at}`, at: thought.at, thought: thought.text })),
-    ...calls.filter((call) => call !== last).map((call) => ({ key: call.span.id, at: call.at, call })),
+    ...thoughts.map((thought, at) => ({
+      key: `thought ${at}`,
+      at: thought.at,
+      thought: thought.text,
+    })),
+    ...calls
+      .filter((call) => call !== last)
+      .map((call) => ({ key: call.span.id, at: call.at, call })),
   ];
   const { span, arguments: given, output, error } = last;
   return [
@@ -79,7 +98,9 @@ function render({ trouble, unstarted, task, thought, call, result }, before) {
   if (call) return callRow(call, before?.open);
   if (result) return h(".stack", h("h3.label", "Result"), outcome(result));
   const { span, given, usage } = task;
-  const cost = usage.turns ? [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)] : [];
+  const cost = usage.turns
+    ? [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)]
+    : [];
   const about = [span.agent ?? span.role, took(span), ...cost].filter(Boolean).join(" · ");
   const { task: words, ...rest } = given;
   const isModelStep = span.capability === "reason" && typeof words === "string";
@@ -94,8 +115,18 @@ function render({ trouble, unstarted, task, thought, call, result }, before) {
 const took = (span) => span.finished && duration(span.finished - span.started);
 
 function callRow({ span, arguments: given, output, error }, open) {
-  const summary = h("summary", icon(span.status), h("code.grow.clip", span.brief), h("span.soft.small", took(span)));
-  const content = () => h(".stack", value(given), span.finished && [h("h3.label", "Result"), outcome({ output, error })]);
+  const summary = h(
+    "summary",
+    icon(span.status),
+    h("code.grow.clip", span.brief),
+    h("span.soft.small", took(span)),
+  );
+  const content = () =>
+    h(
+      ".stack",
+      value(given),
+      span.finished && [h("h3.label", "Result"), outcome({ output, error })],
+    );
   return folded("call", summary, content, open);
 }
 

@@ -22,15 +22,21 @@ export class Timeline {
   constructor(goal, choose) {
     this.goal = goal;
     this.element.onclick = ({ target }) => target.span && choose(target.span.node);
-    this.element.onpointerover = ({ target }) => target.span && (target.title = this.#describe(target.span));
+    this.element.onpointerover = ({ target }) =>
+      target.span && (target.title = this.#describe(target.span));
   }
 
   draw(chosen) {
     const { outcome, now } = this.goal;
-    const spans = [...this.goal.spans.values()].slice(-MOST_SPANS).sort((a, b) => a.started - b.started);
+    const spans = [...this.goal.spans.values()]
+      .slice(-MOST_SPANS)
+      .sort((a, b) => a.started - b.started);
     const cut = spans.length < this.goal.spans.size;
     const start = cut ? spans[0].started : outcome.started;
-    const total = Math.max(outcome.finished ? outcome.finished - start : withRoom(now - start), 0.001);
+    const total = Math.max(
+      outcome.finished ? outcome.finished - start : withRoom(now - start),
+      0.001,
+    );
     const byAgent = Map.groupBy(spans, trackNamer(spans));
     dropAbsent(this.#tracks, new Set(byAgent.keys()));
     dropAbsent(this.#bars, new Set(spans.map((span) => span.id)));
@@ -57,8 +63,15 @@ export class Timeline {
         });
       });
     }
-    fill(this.#note, cut && `The last ${number(MOST_SPANS)} calls`, !spans.length && "Nothing has run.");
-    fill(this.#ticks, TICKS.map((part) => h("span", duration(start - outcome.started + part * total))));
+    fill(
+      this.#note,
+      cut && `The last ${number(MOST_SPANS)} calls`,
+      !spans.length && "Nothing has run.",
+    );
+    fill(
+      this.#ticks,
+      TICKS.map((part) => h("span", duration(start - outcome.started + part * total))),
+    );
   }
 
   #track(name) {
@@ -86,7 +99,8 @@ const withRoom = (seconds) => 2 ** Math.ceil(Math.log2(Math.max(seconds, 4)));
 function trackNamer(spans) {
   const agents = new Map(spans.map((span) => [span.role, new Set()]));
   for (const { role, agent } of spans) if (agent) agents.get(role).add(agent);
-  return ({ role, agent }) => agent ?? (agents.get(role).size === 1 ? [...agents.get(role)][0] : role);
+  return ({ role, agent }) =>
+    agent ?? (agents.get(role).size === 1 ? [...agents.get(role)][0] : role);
 }
 
 /** A row for each span, so that those that overlap in time do not cover each other. */

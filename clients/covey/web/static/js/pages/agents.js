@@ -33,10 +33,19 @@ export function agentsPage({ signal }) {
 
 function role({ name, cards, queues }) {
   const queued = Object.entries(queues).filter(([, count]) => count);
-  const waits = queued.map(([lane, count]) => pill("waiting", `${number(count)} queued to ${lane}`));
+  const waits = queued.map(([lane, count]) =>
+    pill("waiting", `${number(count)} queued to ${lane}`),
+  );
   const capabilities = [...new Set(cards.flatMap((agent) => agent.capabilities))];
-  const chips = h(".chips", capabilities.map((capability) => h("code", capability)));
-  return card(name, waits.length ? waits : pill("plain", "Queue empty"), h(".body.stack", cards.map(agent), chips));
+  const chips = h(
+    ".chips",
+    capabilities.map((capability) => h("code", capability)),
+  );
+  return card(
+    name,
+    waits.length ? waits : pill("plain", "Queue empty"),
+    h(".body.stack", cards.map(agent), chips),
+  );
 }
 
 function agent({ id, host, pid, lanes, labels, draining }) {

@@ -16,12 +16,29 @@ const TICK_MS = 1000;
 
 export function goalPage({ id = "", parameters, server, news, signal }) {
   const base = `goals/${encodeURIComponent(id)}`;
-  const goal = { base, outcome: null, ended: false, run: null, now: 0, nodes: new Map(), spans: new Map() };
+  const goal = {
+    base,
+    outcome: null,
+    ended: false,
+    run: null,
+    now: 0,
+    nodes: new Map(),
+    spans: new Map(),
+  };
   const view = { tab: parameters.tab, step: parameters.step };
   const heading = new Heading(goal, server);
   const [graph, timeline] = [new Graph(goal, choose, signal), new Timeline(goal, choose)];
-  const [panel, asking, tally, other] = [new StepPanel(goal), h(".stack"), h("span.small.soft"), h("div")];
-  const drawings = h(".stack", card("Steps", tally, graph.element), card("Timeline", null, timeline.element));
+  const [panel, asking, tally, other] = [
+    new StepPanel(goal),
+    h(".stack"),
+    h("span.small.soft"),
+    h("div"),
+  ];
+  const drawings = h(
+    ".stack",
+    card("Steps", tally, graph.element),
+    card("Timeline", null, timeline.element),
+  );
   const workings = h(".workings", drawings, panel.element);
   const others = { changes: () => review(goal, server), cost: () => costs(goal) };
   const tab = () => (Object.hasOwn(others, view.tab) ? view.tab : "plan");
@@ -47,7 +64,11 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
     workings.hidden = tab() !== "plan";
     const place = h("div");
     fill(other, place).hidden = !workings.hidden;
-    if (workings.hidden) others[tab()]().then((content) => fill(place, content), (e) => fill(place, problem(e)));
+    if (workings.hidden)
+      others[tab()]().then(
+        (content) => fill(place, content),
+        (e) => fill(place, problem(e)),
+      );
     else draw();
   }
 
@@ -72,7 +93,10 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
     Object.assign(goal, { run: picture.run, now: picture.now });
     page.hidden = false;
     if (picture.outcome) {
-      Object.assign(goal, { outcome: picture.outcome, ended: ENDED.includes(picture.outcome.status) });
+      Object.assign(goal, {
+        outcome: picture.outcome,
+        ended: ENDED.includes(picture.outcome.status),
+      });
       patchMark.hidden = !goal.ended || goal.outcome.tree === goal.outcome.base;
       heading.draw(picture.answer);
       approvals(asking, goal);
@@ -86,9 +110,9 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
   function start() {
     following?.abort();
     following = new AbortController();
-    follow(`${base}/pictures`, AbortSignal.any([signal, following.signal]), (_, picture) => take(picture)).catch(
-      (error) => (fill(page, problem(error)).hidden = false),
-    );
+    follow(`${base}/pictures`, AbortSignal.any([signal, following.signal]), (_, picture) =>
+      take(picture),
+    ).catch((error) => (fill(page, problem(error)).hidden = false));
   }
 
   // A goal that has ended comes back to life when it is retried, from here or from anywhere.

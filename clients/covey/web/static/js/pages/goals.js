@@ -16,7 +16,8 @@ export function goalsPage({ parameters, server, news, signal }) {
   const counts = Object.fromEntries(STATUSES.map((status) => [status, h("span.count")]));
   const labels = STATUSES.map((s) => [s, [s ? s[0].toUpperCase() + s.slice(1) : "All", counts[s]]]);
   const [rows, empty, total] = [h("div"), h(".empty", { hidden: true }), h("span.grow.soft.small")];
-  const turn = (label, pages) => h("button", { disabled: true, onclick: () => show(pages()) }, label);
+  const turn = (label, pages) =>
+    h("button", { disabled: true, onclick: () => show(pages()) }, label);
   const newer = turn("Newer", () => cursors.slice(0, -1));
   const older = turn("Older", () => (cursors.includes(next) ? cursors : [...cursors, next]));
 
@@ -38,7 +39,8 @@ export function goalsPage({ parameters, server, news, signal }) {
     const all = Object.values(page.counts).reduce((sum, count) => sum + count, 0);
     for (const s of STATUSES) fill(counts[s], number(s ? page.counts[s] : all));
     reconcile(rows, page.goals.map(withTimes), (goal) => goal.id, row);
-    fill(empty, all || filter.text ? "No goal matches." : "No goals yet.").hidden = page.goals.length > 0;
+    fill(empty, all || filter.text ? "No goal matches." : "No goals yet.").hidden =
+      page.goals.length > 0;
     fill(total, `${counted(all, "goal")} · ${dollars(page.dollars)} in all`);
     next = page.next;
     [newer.disabled, older.disabled] = [!cursors.length, !next];
@@ -49,15 +51,30 @@ export function goalsPage({ parameters, server, news, signal }) {
   signal.addEventListener("abort", () => clearInterval(clock));
   refresh();
 
-  const statuses = chooser(".segments", "Status", Object.fromEntries(labels), filter.status, (status) =>
-    show([], { status }),
+  const statuses = chooser(
+    ".segments",
+    "Status",
+    Object.fromEntries(labels),
+    filter.status,
+    (status) => show([], { status }),
   );
-  const words = h("input.grow", { type: "search", placeholder: "Filter", ariaLabel: "Filter goals", maxLength: 200 });
+  const words = h("input.grow", {
+    type: "search",
+    placeholder: "Filter",
+    ariaLabel: "Filter goals",
+    maxLength: 200,
+  });
   Object.assign(words, { value: filter.text, oninput: () => show([], { text: words.value }) });
   return h(
     ".column.stack",
     server.repositories.length > 0 && composer(server, { autofocus: "new" in parameters }),
-    h("section.card.goal-list", h("header", statuses, words), rows, empty, h("footer.row", total, newer, older)),
+    h(
+      "section.card.goal-list",
+      h("header", statuses, words),
+      rows,
+      empty,
+      h("footer.row", total, newer, older),
+    ),
   );
 }
 
@@ -83,7 +100,12 @@ function row(goal) {
 function badge(goal) {
   if (goal.status === "waiting") return pill("waiting", "Needs approval");
   if (goal.status === "running") {
-    return pill("running", goal.steps ? `${number(goal.steps_done)} of ${counted(goal.steps, "step")}` : "Planning");
+    return pill(
+      "running",
+      goal.steps ? `${number(goal.steps_done)} of ${counted(goal.steps, "step")}` : "Planning",
+    );
   }
-  return goal.changed && (goal.verified ? pill("succeeded", "Verified patch") : pill("plain", "Patch"));
+  return (
+    goal.changed && (goal.verified ? pill("succeeded", "Verified patch") : pill("plain", "Patch"))
+  );
 }

@@ -17,8 +17,21 @@ export function searchPage({ parameters, server }) {
   const form = h(
     "form.row",
     { role: "search" },
-    h("input.query.grow", { name: "query", value: text, placeholder, ariaLabel: "Search", required: true, autofocus: true }),
-    h("input", { name: "path", value: path, placeholder: "In path", ariaLabel: "In path", size: 12 }),
+    h("input.query.grow", {
+      name: "query",
+      value: text,
+      placeholder,
+      ariaLabel: "Search",
+      required: true,
+      autofocus: true,
+    }),
+    h("input", {
+      name: "path",
+      value: path,
+      placeholder: "In path",
+      ariaLabel: "In path",
+      size: 12,
+    }),
     h("select", { name: "source", ariaLabel: "Source" }, sources),
     repoPicker(server, repo),
     h("button.primary", "Search"),
@@ -30,7 +43,8 @@ export function searchPage({ parameters, server }) {
     history.replaceState(null, "", `#/search${query(wanted)}`);
     fill(results, h(".empty", "Searching… The first search of a repository builds its index."));
     const shown = await get("search", wanted).then(
-      (hits) => (hits.length ? hits.map((hit) => result(hit, wanted.repo)) : h(".empty", "Nothing matches.")),
+      (hits) =>
+        hits.length ? hits.map((hit) => result(hit, wanted.repo)) : h(".empty", "Nothing matches."),
       problem,
     );
     if (latest === wanted) fill(results, shown);
@@ -52,9 +66,21 @@ function result({ path, start_line, end_line, symbol, source, snippet }, repo) {
     }),
   );
   const inFile = source === "code" || source === "docs";
-  const place = inFile ? `${path}:${start_line}-${end_line}` : source === "commits" ? path.slice(0, 12) : path;
-  const summary = h("summary.item", h("b", symbol), h("code.soft.grow", place), pill("plain", source), lines);
+  const place = inFile
+    ? `${path}:${start_line}-${end_line}`
+    : source === "commits"
+      ? path.slice(0, 12)
+      : path;
+  const summary = h(
+    "summary.item",
+    h("b", symbol),
+    h("code.soft.grow", place),
+    pill("plain", source),
+    lines,
+  );
   const whole = async () =>
-    inFile ? excerpt(await get("file", { repo, path, start_line, end_line })) : lines.cloneNode(true);
+    inFile
+      ? excerpt(await get("file", { repo, path, start_line, end_line }))
+      : lines.cloneNode(true);
   return folded("card.hit", summary, whole);
 }
