@@ -33,7 +33,7 @@ def test_files_take_turns_and_tests_come_last(tmp_path):
 
 def test_a_reranker_swaps_close_hits_and_scores_still_fall():
     hits = [
-        Ranked(name, score, 1) for name, score in zip("abcd", (0.5, 0.45, 0.001, 0), strict=True)
+        Ranked(name, score, 1, 0) for name, score in zip("abcd", (0.5, 0.45, 0.001, 0), strict=True)
     ]
     moved = reordered(hits, [0, 5, 5])
     assert [hit.passage for hit in moved] == list("bacd")

@@ -31,15 +31,16 @@ def test_it_is_empty_before_its_first_point(collection):
     collection.delete([1])
     collection.relabel({})
     assert not collection.exists()
-    assert collection.nearest([1.0, 0.0], 5) == []
+    assert collection.nearest([1.0, 0.0], 5, 0) == []
     assert (collection.payloads([1]), collection.ids()) == ({}, set())
 
 
 def test_nearest_is_by_cosine_with_payloads(collection):
     collection.upsert(POINTS)
-    found = collection.nearest([5.0, 0.0, 0.0], 2)
+    found = collection.nearest([5.0, 0.0, 0.0], 2, 0)
     assert [payload for payload, _ in found] == [POINTS[0].payload, POINTS[2].payload]
     assert [score for _, score in found] == pytest.approx([1, 0.5**0.5], abs=1e-3)
+    assert collection.nearest([5.0, 0.0, 0.0], 2, least=0.8) == found[:1]
 
 
 def test_points_are_replaced_relabelled_and_deleted(collection, monkeypatch):
@@ -50,7 +51,7 @@ def test_points_are_replaced_relabelled_and_deleted(collection, monkeypatch):
     collection.delete([2])
     assert collection.ids() == {1, LARGEST_ID}
     assert collection.payloads([1, 2, 99]) == {1: {"path": "moved.py"}}
-    assert collection.nearest([1.0, 0.0, 0.0], 1)[0][0] == {"path": "moved.py"}
+    assert collection.nearest([1.0, 0.0, 0.0], 1, 0)[0][0] == {"path": "moved.py"}
 
 
 def test_a_shard_has_one_owner_at_a_time_and_outlives_it(tmp_path):

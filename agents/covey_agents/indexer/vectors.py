@@ -15,7 +15,7 @@ from covey_agents.index.memory.access import Remembered
 from covey_agents.index.vectors.cards import Card
 from covey_agents.index.vectors.child import Child
 from covey_agents.index.vectors.owner import Nearest, announce, ask_owner, owner_of
-from covey_agents.index.vectors.signal import NEIGHBOURS
+from covey_agents.index.vectors.signal import LEAST_SIMILARITY, NEIGHBOURS
 from covey_agents.index.vectors.spaces import Sort, Space, spaces_of
 from covey_agents.index.vectors.summaries import Summaries
 from covey_agents.index.vectors.workbench import Workbench
@@ -87,7 +87,9 @@ class Vectors:
             if self._keeper.loaded.get(space) and not chores.paused:
                 try:
                     hits[sort] = await asyncio.shield(
-                        self._keeper.call(Workbench.nearest, space, query, NEIGHBOURS)
+                        self._keeper.call(
+                            Workbench.nearest, space, query, NEIGHBOURS, LEAST_SIMILARITY
+                        )
                     )
                 except CoveyError as error:
                     chores.failed(error)

@@ -19,6 +19,7 @@ HANDOVER_SECONDS = 2
 """For a last owner that is on its way out."""
 
 Payload = dict[str, Any]
+Neighbour = tuple[Payload, float]
 
 
 class Point(NamedTuple):
@@ -34,7 +35,7 @@ class Collection(Protocol):
     def upsert(self, points: Sequence[Point]) -> None: ...
     def payloads(self, ids: Sequence[int]) -> dict[int, Payload]: ...
     def relabel(self, payloads: Mapping[int, Payload]) -> None: ...
-    def nearest(self, vector: list[float], limit: int) -> list[tuple[Payload, float]]: ...
+    def nearest(self, vector: list[float], limit: int, least: float) -> list[Neighbour]: ...
     def ids(self) -> set[int]: ...
     def delete(self, ids: Sequence[int]) -> None: ...
     def close(self) -> None: ...
@@ -78,8 +79,10 @@ class EdgeCollection:
     def relabel(self, payloads: Mapping[int, Payload]) -> None:
         self._update([edge.UpdateOperation.overwrite_payload([i], p) for i, p in payloads.items()])
 
-    def nearest(self, vector: list[float], limit: int) -> list[tuple[Payload, float]]:
-        request = edge.QueryRequest(limit, query=edge.Query.Nearest(vector), with_payload=True)
+    def nearest(self, vector: list[float], limit: int, least: float) -> list[Neighbour]:
+        request = edge.QueryRequest(
+            limit, query=edge.Query.Nearest(vector), with_payload=True, score_threshold=least
+        )
         points = self._shard.query(request) if self._shard else []
         return [(point.payload or {}, point.score) for point in points]
 
@@ -145,10 +148,12 @@ class ServerCollection:
         if operations := [models.OverwritePayloadOperation(overwrite_payload=c) for c in changes]:
             self._client.batch_update_points(self._name, operations)
 
-    def nearest(self, vector: list[float], limit: int) -> list[tuple[Payload, float]]:
+    def nearest(self, vector: list[float], limit: int, least: float) -> list[Neighbour]:
         if not self.exists():
             return []
-        found = self._client.query_points(self._name, vector, limit=limit, with_payload=True)
+        found = self._client.query_points(
+            self._name, vector, limit=limit, with_payload=True, score_threshold=least
+        )
         return [(point.payload or {}, point.score) for point in found.points]
 
     def ids(self) -> set[int]:

@@ -16,7 +16,7 @@ from covey_protocol.errors import Code, CoveyError
 if TYPE_CHECKING:
     from qdrant_client import QdrantClient
 
-    from covey_agents.index.vectors.stores import Collection, Payload
+    from covey_agents.index.vectors.stores import Collection, Neighbour
 
 QDRANT_SECONDS = 10
 
@@ -85,10 +85,10 @@ class Workbench:
                 self._encoder(space.model)
         return exists
 
-    def nearest(self, space: Space, query: str, limit: int) -> list[tuple["Payload", float]]:
+    def nearest(self, space: Space, query: str, limit: int, least: float) -> list["Neighbour"]:
         vector = self._query_vector(space.model, query)
         with self._opened(space) as collection:
-            return collection.nearest(vector, limit)
+            return collection.nearest(vector, limit, least)
 
     def _encode_query(self, model: str, query: str) -> list[float]:
         with _blaming(f"the embedding model {model}"):
