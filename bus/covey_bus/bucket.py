@@ -3,9 +3,7 @@
 import asyncio
 from base64 import b64decode
 from collections.abc import AsyncIterator
-
-import nats.errors
-from nats.aio.subscription import Subscription
+from contextlib import suppress
 
 from covey_bus.connection import Connection
 from covey_bus.layout import bucket_stream, bucket_subject
@@ -49,36 +47,26 @@ class Bucket:
 
     async def watch(self, pattern: str = ">") -> AsyncIterator[tuple[str, bytes]]:
         """The present values, then each change."""
-        nats_client, subject = self._connection.nats, self._subject(pattern)
+        subject, written, start = self._subject(pattern), asyncio.Event(), 1
+
+        async def on_write(_: object) -> None:
+            written.set()
+
         # Writes pass by as plain messages. Each only wakes a scan, which has the truth.
-        writes = await nats_client.subscribe(subject, pending_msgs_limit=1000)
-        start = 1
-        try:
+        async with self._connection.subscribed(subject, on_write):
             while True:
-                messages = await self._connection.scan(self._stream, subject, start)
-                for message in messages:
+                written.clear()
+                for message in await self._connection.scan(self._stream, subject, start):
                     start = message.sequence + 1
                     if message.data:
                         yield self._key(message.subject), message.data
-                if not messages:
-                    await _next_write(writes)
-        finally:
-            if not nats_client.is_closed:
-                await writes.unsubscribe()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(written.wait(), RESCAN_SECONDS)
+                    # The write is seen here before the server has stored it.
+                    await asyncio.sleep(0.02)
 
     def _subject(self, key: str) -> str:
         return bucket_subject(self._name, key)
 
     def _key(self, subject: str) -> str:
         return subject.split(".", 2)[2]
-
-
-async def _next_write(writes: Subscription) -> None:
-    try:
-        await writes.next_msg(RESCAN_SECONDS)
-        # The write is seen here before the server has stored it.
-        await asyncio.sleep(0.02)
-        while writes.pending_msgs:
-            await writes.next_msg()
-    except nats.errors.TimeoutError:
-        pass
