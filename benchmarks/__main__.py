@@ -19,7 +19,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("django", help="Django 5.2, unpacked")
     parser.add_argument("rows", help="the folder of issues.jsonl and short.jsonl")
-    parser.add_argument("--other", action="append", default=[], help="one more repository")
+    parser.add_argument("--other", action="append", default=[], help="one more FOLDER=FUNCTION")
     parser.add_argument("--only", action="append", help="run just this benchmark")
     parser.add_argument("--semble", help="a Python that has semble installed")
     parser.add_argument("--semble-model", help="a folder, in place of semble's default model")
@@ -30,7 +30,7 @@ def main() -> int:
     django, rows = options.django, options.rows
     benchmarks = {
         "commands": [django, QUESTION, SYMBOL],
-        "interfaces": [django, *options.other],
+        "interfaces": [f"{django}={SYMBOL}", *options.other],
         "retrieval_speed": [rows, django, "--scale=10", *passed(options, "semble", "semble-model")],
         "vectors": [rows, django, "--most=2000"],
         "workspace": [django],
