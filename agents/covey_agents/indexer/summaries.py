@@ -12,7 +12,6 @@ from pydantic import Field
 from covey_agents.index.memory.rules import brief
 from covey_agents.index.paths import Role
 from covey_agents.index.vectors.deck import Deck, Piece
-from covey_agents.index.vectors.owner import announce
 from covey_agents.index.vectors.summaries import Summaries
 from covey_agents.workspace.trees import Trees
 from covey_bus.agent import Agent
@@ -51,7 +50,7 @@ def register(agent: Agent, trees: Trees) -> None:
         if written and ctx.workspace.embeddings:
             embedding = await ctx.invoke("embed", {"limit": written})
             if embedding.error:
-                await announce(ctx, f"they have no vectors yet: {embedding.error.message}")
+                ctx.progress(f"note: they have no vectors yet: {embedding.error.message}")
         return Written(written, len(pieces) - len(lacking), len(lacking) - written)
 
 

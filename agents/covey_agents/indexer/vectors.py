@@ -14,7 +14,7 @@ from covey_agents.config.settings import Settings
 from covey_agents.index.memory.access import Remembered
 from covey_agents.index.vectors.cards import Card
 from covey_agents.index.vectors.child import Child
-from covey_agents.index.vectors.owner import Nearest, announce, ask_owner, owner_of
+from covey_agents.index.vectors.owner import Nearest, ask_owner, owner_of
 from covey_agents.index.vectors.signal import LEAST_SIMILARITY, NEIGHBOURS
 from covey_agents.index.vectors.spaces import Sort, Space, spaces_of
 from covey_agents.index.vectors.summaries import Summaries
@@ -99,7 +99,7 @@ class Vectors:
         if (spaces := self._spaces(ctx)) and await owner_of(ctx) == ctx.agent_id:
             self._fill_if_due(ctx, spaces["code"])
             if notice := self._chores[self._model(ctx)].take_notice():
-                await announce(ctx, notice)
+                ctx.progress(f"note: {notice}")
 
     async def fill_now(self, ctx: Context, limit: int | None) -> Tally:
         def report(done: int, total: int) -> None:

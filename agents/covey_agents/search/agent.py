@@ -46,7 +46,7 @@ def build(settings: Settings) -> Agent:
         parsed = _parsed(query)
         index = await indexes.open(ctx)
         bonuses = await nearby.bonuses(ctx, index, query)
-        await nearby.announce_notes(ctx)
+        nearby.announce_notes(ctx)
         request = hits.Request(query, limit, per_file, source, path, language)
         ranked = hits.find(index, request, parsed, bonuses)
         return hits.describe(index, parsed, await rerank(ctx, index, query, ranked))

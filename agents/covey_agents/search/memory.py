@@ -25,7 +25,7 @@ def register(agent: Agent, trees: Trees, nearby: Nearby) -> None:
         # Outside a goal, an empty answer is worth less than a late one.
         wait = not found and not ctx.scope.goal_text
         nearest = await nearby.about(ctx, query, ["memories"], wait)
-        await nearby.announce_notes(ctx)
+        nearby.announce_notes(ctx)
         if hits := nearest.hits.get("memories"):
             similarities = {payload["id"]: score for payload, score in hits}
             return await asyncio.to_thread(relevant, query, memories, similarities)

@@ -7,7 +7,7 @@ import time
 import msgspec
 
 from covey_agents.config.knowledge import KnowledgeSettings
-from covey_agents.index.vectors.owner import Nearest, announce, ask_owner
+from covey_agents.index.vectors.owner import Nearest, ask_owner
 from covey_agents.index.vectors.signal import bonuses, opening
 from covey_agents.index.vectors.spaces import Sort
 from covey_agents.index.view import TreeIndex
@@ -44,9 +44,9 @@ class Nearby:
         notice = self._notices.pop(ctx.workspace.embeddings, None)
         return [notice] if notice else []
 
-    async def announce_notes(self, ctx: Context) -> None:
+    def announce_notes(self, ctx: Context) -> None:
         for notice in self.take_notes(ctx):
-            await announce(ctx, notice)
+            ctx.progress(f"note: {notice}")
 
     def _is_behind(self) -> bool:
         oldest = min(self._pending.values(), default=math.inf)

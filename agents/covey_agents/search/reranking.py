@@ -8,7 +8,6 @@ from functools import partial
 from covey_agents.config.settings import Settings
 from covey_agents.index.ranking.ranker import Ranked
 from covey_agents.index.vectors.child import Child
-from covey_agents.index.vectors.owner import announce
 from covey_agents.index.vectors.signal import opening
 from covey_agents.index.vectors.workbench import Workbench
 from covey_agents.index.view import Passage, TreeIndex
@@ -38,7 +37,7 @@ class Reranker:
         except CoveyError as error:
             if self._model:
                 self._model = None
-                await announce(ctx, f"searching without reranking until the next start: {error}")
+                ctx.progress(f"note: searching without reranking until the next start: {error}")
             return ranked
 
 

@@ -1,6 +1,5 @@
 """Only one process can open an embedded shard, so one indexer answers for each repository."""
 
-import asyncio
 import secrets
 from hashlib import sha256
 from typing import Any
@@ -52,9 +51,3 @@ async def ask_owner(ctx: Context, capability: str, **args: Any) -> Any:
 def _bare(ctx: Context) -> Scope:
     """Without the goal's text and the lists of paths, which can dwarf the request."""
     return Scope(workspace=structs.replace(ctx.workspace, env={}, withheld=[], products=[]))
-
-
-async def announce(ctx: Context, notice: str) -> None:
-    ctx.progress(f"note: {notice}")
-    # Progress is sent in the background, and is lost if the call's result overtakes it.
-    await asyncio.sleep(0.01)
