@@ -1,0 +1,81 @@
+"""Whole goals on agents that share nothing but the bus."""
+
+import pytest
+
+from covey_protocol.capability import BUILT_IN_ROLES
+from tests.support.cluster import Machines, SecuredMachines
+from tests.support.model_server import ModelServer, call
+from tests.support.plans import run, step, until
+
+FILES = {
+    "shop/prices.py": 'def total_price(xs):\n    """Adds up a basket."""\n    return sum(xs)\n',
+    "shop/till.py": "from shop.prices import total_price\n\nprint(total_price([1, 2]))\n",
+}
+
+
+@pytest.fixture(scope="module")
+def model():
+    edit = call("edit_file", path="shop/till.py", old="[1, 2]", new="[3, 4]")
+    with ModelServer(lambda request: "Changed the basket." if request.turn else edit) as server:
+        yield server
+
+
+@pytest.fixture(scope="module", params=[Machines, SecuredMachines])
+def machines(request, tmp_path_factory, model):
+    with request.param(tmp_path_factory.mktemp("machines")) as machines:
+        machines.serve()
+        # The coordinator, which creates the streams, comes last. Only one machine has the model.
+        machines.await_agents(
+            *(
+                machines.agent(role, env=model.env if role == "reasoning" else None)
+                for role in reversed(BUILT_IN_ROLES)
+            )
+        )
+        yield machines
+        assert "Violation" not in machines.log_of("server")
+
+
+def test_a_search(machines, make_repo):
+    hits = machines.machine("operator")("search", "add up a basket", "--json", cwd=make_repo(FILES))
+    assert "shop/prices.py" in hits.stdout
+
+
+def test_a_rename_with_a_check(machines, make_repo):
+    covey, repo = machines.machine("operator"), make_repo(FILES)
+    goal = "rename total_price to basket_price"
+    outcome = covey("run", goal, "--check", "grep -q basket_price shop/till.py", "--json", cwd=repo)
+    assert (outcome.json["status"], outcome.json["verified"]) == ("succeeded", True)
+    # From a machine that has never seen the goal's trees.
+    assert machines.machine("client")("apply", outcome.json["id"], "--repo", repo).code == 0
+    assert "print(basket_price(" in (repo / "shop/till.py").read_text()
+
+
+def test_a_client_without_a_model_uses_the_clusters(machines, make_repo):
+    done = machines.machine("client")(
+        "run", "Sell more", "--no-plan", "--json", cwd=make_repo(FILES)
+    )
+    assert done.json["status"] == "succeeded", done.json["error"]
+    assert "+print(total_price([3, 4]))" in done.json["patch"]
+
+
+def test_a_probe_finds_the_agent(machines):
+    assert machines.machine("executor")("agent", "executor", "--probe").code == 0
+
+
+async def test_calls_go_to_the_executor_that_has_the_tree(machines, make_repo):
+    machines.await_agents(machines.agent("executor", name="executor-2"))
+    read = step("a", "read_file", path="shop/till.py")
+    async with machines.client(make_repo(FILES)) as client:
+        first = (await run(client, read)).steps[0].agent
+
+        def holders():
+            cards = machines.machine("operator").agents("executor")
+            return [card for card in cards if client.tree in card["holds"]]
+
+        await until(holders)
+        # The coordinator reads the cards while a goal runs, once a second.
+        await run(client, step("a", "run_shell", options={"agent": first}, command="sleep 2.2"))
+        assert {(await run(client, read)).steps[0].agent for _ in range(8)} == {first}
+        holder = next(card for card in await client.agents() if card.id == first)
+        machines.end(holder.pid)
+        assert (await run(client, read)).steps[0].agent not in (first, None)
