@@ -2,11 +2,14 @@
 
 import asyncio
 import io
+import secrets
 import time
+from base64 import urlsafe_b64encode
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
 from typing import TypeVar
 
+import msgspec
 import nats.errors
 import nats.js.errors
 from nats.js.api import ObjectInfo
@@ -18,6 +21,7 @@ from covey_protocol.errors import Code, CoveyError
 
 MAX_BLOB_BYTES = 1 << 30
 SLOWEST_BYTES_PER_SECOND = 1 << 20
+CHUNK_BYTES = 128 << 10
 
 T = TypeVar("T")
 
@@ -37,7 +41,7 @@ class Blobs:
 
         async def upload() -> None:
             if await self._info(digest) is None:
-                await self._store.put(digest, data)
+                await self._upload(digest, data)
 
         await self._persistently(upload)
         return digest
@@ -60,6 +64,24 @@ class Blobs:
         if sha256(data).hexdigest() != digest:
             raise CoveyError(Code.CORRUPT, f"blob {digest[:12]} does not match its hash")
         return data
+
+    async def _upload(self, digest: str, data: bytes) -> None:
+        """The library's own purges after a failure, which can cost a 2.9 replica every blob."""
+        nuid, starts = secrets.token_hex(11), range(0, len(data), CHUNK_BYTES)
+        for start in starts:
+            once = {"Nats-Msg-Id": f"{nuid}-{start}"}
+            chunk = data[start : start + CHUNK_BYTES]
+            await self._connection.ask(f"$O.{BLOBS}.C.{nuid}", chunk, once)
+        info = {
+            "name": digest,
+            "bucket": BLOBS,
+            "nuid": nuid,
+            "size": len(data),
+            "chunks": len(starts),
+            "digest": f"SHA-256={urlsafe_b64encode(bytes.fromhex(digest)).decode()}",
+        }
+        name = urlsafe_b64encode(digest.encode()).decode()
+        await self._connection.ask(f"$O.{BLOBS}.M.{name}", msgspec.json.encode(info))
 
     async def _info(self, digest: str) -> ObjectInfo | None:
         try:

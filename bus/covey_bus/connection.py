@@ -88,6 +88,12 @@ class Connection:
     def is_clustered(self) -> bool:
         return "cluster" in self.nats._server_info
 
+    @property
+    def purges_safely(self) -> bool:
+        """A 2.9 replica that restarts replays each purge as one of the whole stream."""
+        version = self.nats.connected_server_version
+        return not self.is_clustered or (version.major, version.minor) >= (2, 10)
+
     async def close(self) -> None:
         with suppress(OSError, nats.errors.Error):
             await self.nats.close()

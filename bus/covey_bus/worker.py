@@ -178,7 +178,7 @@ class Worker:
                 ):
                     return done
             failure = STOPPED if await self._is_halted(goal, task) else None
-        if again and not failure and (goal, task.key) not in self._calls:
+        if again and not failure:
             failure = await self._count_restart(goal, task)
         if task.route.once and not failure and (goal, task.key) not in self._calls:
             failure = await self._begin_once(goal, task)
@@ -195,10 +195,10 @@ class Worker:
         return result
 
     async def _count_restart(self, goal: str, task: Task) -> Failure | None:
-        """Deliveries are no measure: while the bus is in trouble, most of them reach nobody."""
+        """Counts agents, not deliveries: a bus in trouble repeats those, and loses most."""
         for number in range(1, MAX_DELIVERIES):
             mark = Note(key=f"{task.key}/restart-{number}", kind="restart", value=self._id)
-            if await self._bus.log.write(goal, mark):
+            if (await self._bus.log.settle(goal, mark)).value == self._id:
                 return None
         return dead_letter(task)
 

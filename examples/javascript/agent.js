@@ -141,8 +141,10 @@ class Agent {
 
   async countRestart(goal, key) {
     for (let number = 1; number <= MAX_RESTARTS; number++) {
-      const note = { type: "note", key: `${key}/restart-${number}`, kind: "restart" };
-      if (await this.bus.write(`g.${goal}.${this.role}.note.${note.key}`, note)) return;
+      const note = { type: "note", key: `${key}/restart-${number}`, kind: "restart", value: this.id };
+      const subject = `g.${goal}.${this.role}.note.${note.key}`;
+      await this.bus.write(subject, note);
+      if ((await this.bus.find(subject))?.value === this.id) return;
     }
     throw new Failure("dead_letter", "it keeps losing its agent");
   }

@@ -63,11 +63,9 @@ export class Bus {
     return message && this.unpack(Buffer.from(message.data, "base64"));
   }
 
-  /** False if it was written before. */
   async write(subject, fact) {
     const header = ["Nats-Expected-Last-Subject-Sequence", "0"];
-    const { error } = await this.ask(subject, await this.pack(fact), { header, expected: ALREADY_WRITTEN });
-    return !error;
+    await this.ask(subject, await this.pack(fact), { header, expected: ALREADY_WRITTEN });
   }
 
   async pack(message) {

@@ -8,8 +8,8 @@ import stat
 import nkeys
 import pytest
 
-from covey_agents.config.settings import BusSettings, Settings
 from covey import Client, CoveyError
+from covey_agents.config.settings import BusSettings, Settings
 from tests.support.cluster import Machines, SecuredMachines
 from tests.support.stack import Home
 

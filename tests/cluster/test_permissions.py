@@ -1,6 +1,7 @@
 """What a member of a cluster cannot do, although it has credentials."""
 
 import asyncio
+import base64
 import signal
 from contextlib import asynccontextmanager
 
@@ -217,7 +218,10 @@ async def test_a_replaced_blob_is_refused(cluster):
     async with cluster.client() as operator, raw(cluster, "rogue") as rogue:
         digest = await operator.bus.blobs.put(b"the real thing" * 100_000)
         assert await operator.bus.blobs.get(digest) == b"the real thing" * 100_000
-        await (await rogue.jetstream().object_store("covey_blobs")).put(digest, b"something else")
+        blobs = await rogue.jetstream().object_store("covey_blobs")
+        other = await blobs.put("other", b"something else")
+        name = base64.urlsafe_b64encode(digest.encode()).decode()
+        await rogue.request(f"$O.covey_blobs.M.{name}", msgspec.json.encode(other.as_dict()))
         with pytest.raises(CoveyError, match="does not match its hash"):
             await operator.bus.blobs.get(digest)
 

@@ -1,5 +1,6 @@
 """A bus that processes with separate COVEY_HOMEs share, as machines would."""
 
+import asyncio
 import json
 import os
 import random
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,7 +56,7 @@ class Machines:
         return self._homes[name]
 
     def client(self, repo=None, member="operator"):
-        variables = self.variables(member)
+        variables = self.machine(member).env
         settings = Settings(
             state=str(self.machine(member).path),
             bus=BusSettings(variables.get("COVEY_NATS_URL"), variables.get("COVEY_CREDENTIALS")),
@@ -86,13 +88,16 @@ class Machines:
         return self.start(role, sys.executable, "-c", textwrap.dedent(source), env=env)
 
     def await_agents(self, *processes):
-        def joined():
-            for process in processes:
-                assert process.poll() is None, f"{process.args} exited"
-            cards = self.machine("operator")("agents", "--json").json
-            return {process.pid for process in processes} <= {card["pid"] for card in cards}
+        async def join():
+            async with asyncio.timeout(150), self.client() as client:
+                while {p.pid for p in processes} - {card.pid for card in await client.agents()}:
+                    for process in processes:
+                        assert process.poll() is None, f"{process.args} exited"
+                    await asyncio.sleep(0.2)
 
-        wait_for(joined)
+        # In a thread, since the test may have an event loop of its own.
+        with ThreadPoolExecutor() as pool:
+            pool.submit(asyncio.run, join()).result()
 
     def _listening(self, server):
         wait_for(lambda: server.poll() is not None or is_listening(self.port))

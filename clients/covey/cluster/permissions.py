@@ -71,7 +71,7 @@ def _reading(role: str) -> list[str]:
 
 
 def _writing(role: str) -> list[str]:
-    allowed = ["_INBOX.>", subjects.STOP, f"$O.{BLOBS}.>", f"$JS.API.STREAM.PURGE.{BLOB_STREAM}"]
+    allowed = ["_INBOX.>", subjects.STOP, f"$O.{BLOBS}.>"]
     allowed += [bucket_subject(name, ">") for name in ("trees", *WRITTEN.get(role, ()))]
     if role in (CLIENT, OPERATOR):
         allowed += [subjects.ALL_GOALS, HALTS]
