@@ -5,9 +5,11 @@ from pathlib import Path
 from msgspec import field
 
 from covey_agents.config.knowledge import KnowledgeSettings
+from covey_agents.config.mcp import McpServerSettings, ServerName
 from covey_agents.config.models import ModelSettings
 from covey_agents.config.sandbox import SandboxSettings
 from covey_agents.config.section import Section
+from covey_agents.config.sources import SourcesSettings
 from covey_agents.config.workspace import WorkspaceSettings
 from covey_protocol.budget import Budget
 from covey_protocol.policy import Mode, Rule
@@ -41,6 +43,8 @@ class Settings(Section, frozen=True):
     workspace: WorkspaceSettings = field(default_factory=WorkspaceSettings)
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
     knowledge: KnowledgeSettings = field(default_factory=KnowledgeSettings)
+    sources: SourcesSettings = field(default_factory=SourcesSettings)
+    mcp: dict[ServerName, McpServerSettings] = {}
     bus: BusSettings = field(default_factory=BusSettings)
 
     @property

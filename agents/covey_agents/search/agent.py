@@ -1,6 +1,7 @@
 """The search agent: reads the index and outside sources."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from covey_agents.search import graph, grep, hits, memory
 from covey_agents.search.locate import answer, candidates
 from covey_agents.search.nearby import Nearby
 from covey_agents.search.reranking import Reranker
+from covey_agents.search.sources import capabilities as outside
+from covey_agents.search.sources.datasets import Datasets, Passage, Source
 from covey_bus.agent import Agent
 from covey_bus.context import Context
 from covey_protocol.answers import Answer
@@ -31,6 +34,8 @@ def build(settings: Settings) -> Agent:
     graphs = graph.register(agent, indexes.trees)
     nearby, rerank = Nearby(settings.knowledge), Reranker(settings)
     memory.register(agent, indexes.trees, nearby)
+    outside.register(agent, settings.sources)
+    datasets = Datasets(settings.sources.ragflow)
 
     @agent.capability(effect="read", timeout=_FIRST_INDEX_SECONDS)
     async def search(
@@ -38,18 +43,23 @@ def build(settings: Settings) -> Agent:
         query: str,
         limit: Annotated[int, Field(ge=1, le=MOST_HITS)] = 10,
         per_file: Annotated[int, Field(ge=1)] | None = None,
-        source: hits.Source | None = None,
+        source: Source | None = None,
         path: str | None = None,
         language: str | None = None,
-    ) -> list[hits.Hit]:
+    ) -> Sequence[hits.Hit | Passage]:
         """Ranked search of code, docs and commits. Give a phrase, a name or a whole bug report."""
         parsed = _parsed(query)
+        if source == "ragflow":
+            return await datasets.alone(ctx, query, limit, per_file)
         index = await indexes.open(ctx)
         bonuses = await nearby.bonuses(ctx, index, query)
         nearby.announce_notes(ctx)
         request = hits.Request(query, limit, per_file, source, path, language)
         ranked = hits.find(index, request, parsed, bonuses)
-        return hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
+        found = hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
+        if source or path or language:
+            return found
+        return await datasets.among(ctx, found, query, limit, per_file)
 
     @agent.capability(effect="read", tool=False, timeout=_FIRST_INDEX_SECONDS)
     async def locate(ctx: Context, question: str) -> Answer:

@@ -1,0 +1,1 @@
+"""What lies outside the repository: the web, GitHub and RAGFlow."""
