@@ -16,6 +16,7 @@ from covey.local.files import StackFiles, current_build, locked
 from covey.local.processes import ask_to_end, end_all, id_of, is_alive, process_of, spawn
 from covey.local.server import start_server
 from covey_agents.config.load import load_settings
+from covey_agents.config.mcp import ROLE_PREFIX
 from covey_bus.bus import Bus
 from covey_bus.layout import GOALS_QUEUE, ensure_layout, lane_queue
 from covey_protocol.capability import BUILT_IN_ROLES, AgentCard
@@ -30,13 +31,15 @@ HEALTHY_SECONDS = 10.0
 class Supervisor:
     def __init__(self, files: StackFiles) -> None:
         self._files, self._record = files, files.read()
-        self._idle_seconds = load_settings().bus.idle_seconds
+        settings = load_settings()
+        self._idle_seconds = settings.bus.idle_seconds
+        roles = [*BUILT_IN_ROLES, *(ROLE_PREFIX + name for name in settings.mcp)]
         self._server = process_of(self._record.server)
-        self._agents: dict[str, list[psutil.Process]] = {role: [] for role in BUILT_IN_ROLES}
+        self._agents: dict[str, list[psutil.Process]] = {role: [] for role in roles}
         # Agents that are finishing their calls. At first, those of the supervisor before this one.
         self._leaving = [p for p in map(process_of, self._record.agents) if p is not None]
-        self._crashes = dict.fromkeys(BUILT_IN_ROLES, 0)
-        self._restart_at = dict.fromkeys(BUILT_IN_ROLES, 0.0)
+        self._crashes = dict.fromkeys(roles, 0)
+        self._restart_at = dict.fromkeys(roles, 0.0)
         self._queued: set[str] = set()
         self._busy_at = time.time()
         self._ending: signal.Signals | None = None
@@ -95,12 +98,16 @@ class Supervisor:
                 self._crashes[role] = self._crashes[role] + 1 if young else 1
                 pause = min(0.1 * (2 ** min(self._crashes[role], 10) - 2), LONGEST_RESTART_SECONDS)
                 self._restart_at[role] = time.time() + pause
-            if not agents and time.time() >= self._restart_at[role]:
+            # MCP servers wait for the rest, so as not to slow the first command.
+            may_start = role in BUILT_IN_ROLES or self._record.ready
+            if may_start and not agents and time.time() >= self._restart_at[role]:
                 self._add(role)
         return dead
 
     def _add(self, role: str) -> None:
-        command = [sys.executable, "-P", "-m", "covey", "agent", role, "--supervised"]
+        server = role.removeprefix(ROLE_PREFIX)
+        words = ["agent", role] if role in BUILT_IN_ROLES else ["mcp", "--join", server]
+        command = [sys.executable, "-P", "-m", "covey", *words, "--supervised"]
         self._agents[role].append(spawn(command, self._files.log_of(role)))
         self._save()
 

@@ -1,0 +1,39 @@
+"""Serve Covey's tools to another assistant, over MCP."""
+
+import asyncio
+from contextlib import nullcontext
+
+import click
+
+from covey.cli.common import say, subcommand
+from covey_protocol.errors import Code, CoveyError
+
+
+@subcommand
+@click.option(
+    "--join",
+    metavar="NAME",
+    help="Instead, put the server [mcp.NAME] on a shared bus. The local stack does so by itself.",
+)
+@click.option("--supervised", is_flag=True, hidden=True)
+def command(repo: str, join: str | None, supervised: bool) -> None:
+    if join is not None:
+        return _join(join, supervised)
+    from covey.mcp.server import serve
+
+    return asyncio.run(serve(repo, say))
+
+
+def _join(name: str, supervised: bool) -> None:
+    from covey.agent import run_agent
+    from covey.discovery import bus_address
+    from covey.local.files import StackFiles
+    from covey.mcp.bridge import Bridge
+    from covey_agents.config.load import load_settings, user_config_file
+
+    settings = load_settings()
+    if name not in settings.mcp:
+        raise CoveyError(Code.INVALID_INPUT, f"{user_config_file()} has no [mcp.{name}]")
+    own = StackFiles(settings.home).read().address
+    with nullcontext(own) if supervised else bus_address(settings, say) as address:
+        run_agent(Bridge(name, settings.mcp[name]), settings, address)
