@@ -94,6 +94,8 @@ async def test_commits_are_searched(make_repo, client):
     git(repo, "commit", "--allow-empty", "-m", "Drop the legacy voucher importer")
     async with client(repo) as covey:
         (hit,) = await covey.call("search", query="legacy voucher")
+        assert await covey.call("search", query=hit["path"], limit=1, source="commits")
+        assert await covey.call("search", query="a b c d e f 1 2 3", source="commits") == []
         assert await covey.call("search", query="voucher", source="code") == []
     assert hit["path"] == git(repo, "rev-parse", "HEAD").strip()
     assert (hit["source"], hit["symbol"]) == ("commits", "Drop the legacy voucher importer")

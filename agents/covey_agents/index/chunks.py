@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from covey_agents.index import syntax
-from covey_agents.index.paths import is_prose
+from covey_agents.index.paths import is_commit_id, is_prose
 
 MOST_LINES = 80
 COMMIT_TRAILER = b"\n\nDate: "
@@ -18,7 +18,6 @@ _MARKDOWN = (".md", ".mdx", ".markdown")
 _MARKDOWN_MARK = re.compile(rb" {0,3}(?:(?P<fence>`{3,}|~{3,})|#{1,6}[ \t]+(?P<title>\S.*))")
 _UNDERLINE = re.compile(rb"([=\-~^\"'`#*+])\1{2,}\s*$")
 _CONTENT = re.compile(rb"[\w\x80-\xff]")
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -59,7 +58,7 @@ def outline(name: str, source: bytes) -> list[Chunk]:
     if language := syntax.language_of(name):
         definitions = syntax.definitions(language, source)
         spans = _code_spans(definitions, len(lines))
-    elif _COMMIT_ID.fullmatch(name) and COMMIT_TRAILER in source:
+    elif is_commit_id(name) and COMMIT_TRAILER in source:
         # Only the message: the changed paths would match every query about those files.
         end = source.count(b"\n", 0, source.rindex(COMMIT_TRAILER)) + 1
         spans = iter([(1, end, Kind.SECTION, lines[0].decode(errors="replace"))])

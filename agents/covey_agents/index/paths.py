@@ -21,6 +21,7 @@ _PROSE = re.compile(
     r"\.(md|mdx|markdown|rst|adoc|asciidoc|org|rdoc|txt)$"
     r"|^(readme|changelog|changes|news|history|contributing|authors|licen[cs]e|copying|notice)$"
 )
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _NOT_PROSE = re.compile(r"^cmakelists\.txt$|(requirements|constraints).*\.txt$")
 _PROGRAM = re.compile(
     r"\.(py[ixw]?|px[di]|[cm]?[jt]sx?|go|rs|java|[ch](c|h|pp|xx)?|cs|rb|rake|php|kts?|scala|swift"
@@ -46,6 +47,10 @@ _PACKAGE_ROOT = re.compile(r"(?<=src/main/)(java|kotlin|scala)/.*")
 def is_prose(name: str) -> bool:
     name = name.lower()
     return bool(_PROSE.search(name)) and not _NOT_PROSE.search(name)
+
+
+def is_commit_id(name: str) -> bool:
+    return bool(_COMMIT_ID.fullmatch(name))
 
 
 def is_file_name(name: str) -> bool:

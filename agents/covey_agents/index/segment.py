@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey_agents.index import terms
-from covey_agents.index.paths import module_parts, role_of
+from covey_agents.index.paths import is_commit_id, module_parts, role_of
 from covey_agents.index.postings import MOST_UNITS, Ints, Postings, spans
 from covey_protocol.errors import Code, CoveyError
 
@@ -178,7 +178,7 @@ def merge(selections: Sequence[Selection]) -> Segment:
 def _path_fields(paths: list[str]) -> dict[Field, Postings]:
     modules = [module_parts(path) for path in paths]
     names = {name for module in modules for name in module}
-    stems = {name: [terms.key(stem) for stem in terms.all_stems(name)] for name in names}
+    stems = {name: [terms.key(stem) for stem in _stems_of(name)] for name in names}
     endings = (["/".join(module[start:]) for start in range(len(module))] for module in modules)
     return {
         Field.PATH: _postings(
@@ -186,6 +186,12 @@ def _path_fields(paths: list[str]) -> dict[Field, Postings]:
         ),
         Field.MODULE: _postings([[terms.key(ending) for ending in own] for own in endings]),
     }
+
+
+def _stems_of(name: str) -> list[str]:
+    """A commit's id counts only whole: its pieces would match `404` or `a` by chance."""
+    stems = terms.all_stems(name)
+    return stems[-1:] if is_commit_id(name) else stems
 
 
 def _postings(keys_by_file: list[list[int]]) -> Postings:
