@@ -38,6 +38,7 @@ MORE = [
     (b"a\nb\r\nc\n", "b\n", "b\nx\n", b"a\nb\r\nx\r\nc\n"),
     (b"a\nb\r\nc\nd\r\n", "a\nb\nc", "a\nb\nC", b"a\nb\r\nC\nd\r\n"),
     (b"if x:\r\n    a  \r\n    b\r\n", "a\nb\n", "c\nd\n", b"if x:\r\n    c\r\n    d\r\n"),
+    (b"a\rb\rc\r", "a\nb", "x\ny\nz", b"x\ry\rz\rc\r"),
     # Marks and encodings
     (BOM + b"a = 1\n", "a = 1", "a = 2", BOM + b"a = 2\n"),
     (BOM + b"a = 1\n", "\ufeffa = 1", "a = 2", BOM + b"a = 2\n"),
@@ -46,7 +47,12 @@ MORE = [
     (BOM + b"a \nb\n", "a\nb", "c", BOM + b"c\n"),
     (BOM, "", "x", BOM + b"x"),
     ("\ufeffa\n".encode("utf-16-be"), "a", "é", "\ufeffé\n".encode("utf-16-be")),
-    (b"# gr\xf6\xdfe\nx\n", "x", "é", "invalid_input"),
+    (b"# gr\xf6\xdfe\nx\n", "x", "é", b"# gr\xf6\xdfe\n\xe9\n"),
+    (b"# gr\xf6\xdfe \x81\n", "größe", "weiß €", b"# wei\xdf \x80 \x81\n"),
+    (b"# gr\xf6\xdfe\nx\n", "x", "ž日", "invalid_input"),
+    (b"# \xf0\xe0\xe7\xec\nx\n", "x", "é", "invalid_input"),
+    (b"# \xe2\x82\nx\n", "# \ufffd\nx", "# \ufffd\ny", b"# \xe2\x82\ny\n"),
+    (b"x # \xe2\x82\n", "x # \ufffd", "y # \ufffd", "not_found"),
     (b"\xff\xfea", "a", "b", "invalid_input"),
     # The last line
     (b"a\nb", "b\n", "", b"a\n"),
@@ -62,7 +68,15 @@ MORE = [
     (b"if a:\n    b()\n    c()\n", "if a:\n    b()\nc()", "x", "not_found"),
     (b"a\nb\n", "    a\n    b", "    a\nb", "not_found"),
     (b"a\n  \nb\n", "a\n\nb", "c\n\nd", b"c\n  \nd\n"),
-    # A tolerant match is whole lines, is unique, and keeps the lines that it only quotes.
+    (b"a:\n        b\n", "    b", "    b\n    c", b"a:\n        b\n        c\n"),
+    (b"a:\n    b\n", "b", "b\nc", b"a:\n    b\nc\n"),
+    # Parts of lines
+    ("p(“hi”, “x”)\n".encode(), '"hi"', "None", "p(None, “x”)\n".encode()),
+    ("p(“hi”, “hi”)\n".encode(), '"hi"', "None", "ambiguous"),
+    ("# wait… ok\n".encode(), "wait... ok", "go", b"# go\n"),
+    (b"f(a):  \r\n  g(a) + 1\r\n", "(a):\n  g(a)", "(b):\n  g(b)", b"f(b):\r\n  g(b) + 1\r\n"),
+    (b"a \nb = 10\n", "a\nb = 1", "c", "not_found"),
+    # A tolerant match splits no word, is unique, and keeps the lines that it only quotes.
     (b"xa = 1 \nb\n", "a = 1\nb", "c", "not_found"),
     (b"a \nb\na\t\nb\n", "a\nb", "c", "ambiguous"),
     (b"Roses  \nred\n", "Roses\nred", "Roses\nblue", b"Roses  \nblue\n"),
@@ -79,7 +93,7 @@ MORE = [
     (b"d = {\n  1: 2}\n", "1: d = {\n2:   1: 2}", "d = {\n  7: 3}", b"d = {\n  7: 3}\n"),
     (b"1\tapple\n", "5\tapple", "5\tpear", "not_found"),
     # Separators and overlaps
-    ("a\u2028b \nc\n".encode(), "b\nc", "d", "not_found"),
+    ("a\u2028b \nc\n".encode(), "b\nc", "d", "a\u2028d\n".encode()),
     (b"a\x0bb\x1c\nc \nd\n", "c\nd", "e", b"a\x0bb\x1c\ne\n"),
     (b"aaa", "aa", "b", "ambiguous"),
     (b"x\nx\nx\n", "x\nx\n", "y\n", "ambiguous"),

@@ -24,7 +24,7 @@ class Edited(NamedTuple):
 def edit(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edited:
     """Raises `not_found` or `ambiguous` unless `old` names one place, or any with `replace_all`."""
     encoding = Encoding.of(data)
-    raw = _decode(encoding, data, new)
+    raw = _decode(encoding, data)
     if old.startswith(MARK) and old not in raw:
         old, new = old[1:], new.removeprefix(MARK)
     if encoding.mark and raw.startswith(old):
@@ -35,6 +35,8 @@ def edit(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edite
         raise CoveyError(
             Code.AMBIGUOUS, "`old` is empty: quote the text to replace, or use write_file"
         )
+    if "\n" not in raw and (raw.endswith("\r") or ("\r" in raw and "\n" in old)):
+        old, new = LINE_END.sub("\r", old), LINE_END.sub("\r", new)  # Its lines end in a bare CR.
     if old.endswith("\r") and old + "\n" in raw:
         old, new = old[:-1], new.removesuffix("\r")
     text, old = raw.replace("\r\n", "\n"), old.replace("\r\n", "\n")
@@ -45,21 +47,30 @@ def edit(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edite
     else:
         matches = [_only(find_matches(text, old, new), text, old)]
     first = matches[0]
+    _check_writable(encoding, data, first.replacement)
     edited = encoding.encode(_splice(raw, matches))
     return Edited(edited, text.count("\n", 0, first.start) + 1, len(matches), first.exact)
 
 
-def _decode(encoding: Encoding, data: bytes, new: str) -> str:
+def _decode(encoding: Encoding, data: bytes) -> str:
     try:
-        raw = encoding.decode(data)
+        return encoding.decode(data)
     except UnicodeDecodeError:
         raise CoveyError(Code.INVALID_INPUT, f"the file is not valid {encoding.name}") from None
-    if not new.isascii() and not raw.isascii() and encoding.decode(data, "ignore").isascii():
+
+
+def _check_writable(encoding: Encoding, data: bytes, new: str) -> None:
+    """A file never ends up in two encodings."""
+    unknown = (
+        encoding == Encoding() and not data.isascii() and data.decode(errors="ignore").isascii()
+    )
+    try:
+        new.encode("ascii" if unknown else encoding.name, "surrogateescape")
+    except UnicodeEncodeError as error:
         raise CoveyError(
             Code.INVALID_INPUT,
-            "the file is not UTF-8, so `new` must be ASCII: leave other characters out of it",
-        )
-    return raw
+            f"the file's encoding cannot hold {new[error.start]!r}: leave it out, or escape it",
+        ) from None
 
 
 def _fill(encoding: Encoding, old: str, new: str) -> Edited:

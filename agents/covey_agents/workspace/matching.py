@@ -1,7 +1,8 @@
 """Finds where an edit goes in text whose lines end in LF. Pure.
 
 An exact match wins. Failing that, whole lines may differ in indentation, trailing blanks and
-typographic punctuation, or carry pasted line numbers. Nothing else is forgiven.
+typographic punctuation, or carry pasted line numbers. Last, a part of a line may differ in its
+punctuation and trailing blanks. Nothing else is forgiven.
 """
 
 import re
@@ -19,11 +20,16 @@ PLAIN = str.maketrans(
     | dict.fromkeys("\u201c\u201d\u201e\u201f", '"')
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | dict.fromkeys("\u00a0\u2007\u202f", " ")
+    | {"\u2026": "..."}
 )
-NUMBER_SEPARATORS = ("\t", ": ", ":", " | ", "| ", "|", "\u2192")
+# Bytes that are not text are shown as this character.
+UNREADABLE = "\ufffd"
+UNREADABLE_RUN = re.compile("[\udc80-\udcff\ufffd]+")
+NUMBER_SEPARATORS = ("\t", ": ", ":", " | ", "| ", "|", "\u2192", " \u2502 ", "\u2502")
 # More candidates than this are ambiguous without a closer look.
 MAX_CANDIDATES = 20
 MAX_ALIGNED_LINES = 2_000
+MAX_FRAGMENT_CHARACTERS = 2_000
 
 
 class Match(NamedTuple):
@@ -44,7 +50,8 @@ def occurrences(text: str, part: str) -> Iterator[int]:
 def find_matches(text: str, old: str, new: str) -> list[Match]:
     """The places that could be meant. An edit needs exactly one."""
     if exact := list(islice(occurrences(text, old), MAX_CANDIDATES)):
-        return [Match(at, at + len(old), new) for at in exact]
+        matches = [Match(at, at + len(old), new) for at in exact]
+        return (len(exact) == 1 and _deeper(text, exact[0], old, new)) or matches
     if not old.strip():
         return []
     lines = Lines(text)
@@ -56,13 +63,38 @@ def find_matches(text: str, old: str, new: str) -> list[Match]:
         if same := [match for match in loose if text[match.start : match.end] == bare_old]:
             return same
         fallback = fallback or loose
-    return fallback
+    return fallback or _fragments(text, old, new)
+
+
+def _deeper(text: str, at: int, old: str, new: str) -> list[Match]:
+    """A line quoted with too little indentation matches exactly, yet new lines need the rest."""
+    start = text.rfind("\n", 0, at) + 1
+    if start == at or text[start:at].strip(" \t") or not old.startswith((" ", "\t")):
+        return []
+    if "\n" not in new.rstrip("\n") or not old.strip():
+        return []
+    return [match for match in Lines(text).matches(old, new) if match.start == start]
+
+
+def _fragments(text: str, old: str, new: str) -> list[Match]:
+    """Passages that start or end inside a line, though never inside a word."""
+    if len(old) > MAX_FRAGMENT_CHARACTERS or old.translate(PLAIN)[0].isspace():
+        return []
+    spellings: dict[str, list[str]] = {"\n": ["[ \t]*\n"]}
+    for code, plain in PLAIN.items():
+        spellings.setdefault(plain, [re.escape(plain)]).append(chr(code))
+    tokens = re.findall(r"\.\.\.|.", old.translate(PLAIN), re.DOTALL)
+    body = "".join(f"(?:{'|'.join(spellings.get(t, [re.escape(t)]))})" for t in tokens)
+    before, after = (r"\b" if re.match(r"\w", end) else "" for end in (old[0], old[-1]))
+    found = islice(re.finditer(f"(?=({before}{body}{after}))", text), MAX_CANDIDATES)
+    return [Match(*m.span(1), new, exact=False) for m in found if not _mangled(old, new, m[1])]
 
 
 def key_of(line: str) -> str:
     """What must be equal for two lines to match."""
     if not line.isascii():
         line = unicodedata.normalize("NFC", line).translate(PLAIN)
+        line = UNREADABLE_RUN.sub(UNREADABLE, line)
     return line.strip(" \t\r")
 
 
@@ -116,8 +148,8 @@ class Lines:
         if new.endswith("\n") or not new:
             kept.pop(len(sent) - 1, None)
         replacement = "\n".join(found[kept[n]] if n in kept else s for n, s in enumerate(moved))
-        if _typographic(replacement) & _typographic(old) - _typographic("".join(found)):
-            return None  # The search's punctuation was mangled, and so is the replacement's.
+        if _mangled(old, replacement, "".join(found)):
+            return None
         start = sum(map(len, self.lines[:first])) + first
         end = start + len("\n".join(found))
         if old.endswith("\n") and end == len(self._text):
@@ -131,8 +163,10 @@ def _framed(keys: list[str]) -> str:
     return "\n" + "\n".join(keys) + "\n"
 
 
-def _typographic(text: str) -> set[int]:
-    return PLAIN.keys() & map(ord, set(text))
+def _mangled(old: str, replacement: str, found: str) -> bool:
+    """Whether the replacement repeats a character that the search got wrong."""
+    wrong = set(old) & set(replacement) - set(found)
+    return any(ord(each) in PLAIN or each == UNREADABLE for each in wrong)
 
 
 def _without_numbers(old: str, new: str) -> Iterator[tuple[str, str]]:

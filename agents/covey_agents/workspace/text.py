@@ -1,6 +1,7 @@
 """A file's bytes as text that encodes back to exactly those bytes. Pure."""
 
 import codecs
+import re
 from dataclasses import dataclass
 
 # UTF-32's mark begins with UTF-16's.
@@ -11,6 +12,9 @@ MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+# Western text has an accent here and there. Other alphabets give runs of high bytes, and UTF-8,
+# even when it is cut short, a lead byte followed by a continuation.
+NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2-\xf4][\x80-\xbf]")
 MAX_LINE_CHARACTERS = 2_000
 
 
@@ -21,7 +25,10 @@ class Encoding:
 
     @classmethod
     def of(cls, data: bytes) -> "Encoding":
-        return next((cls(*known) for known in MARKS.items() if data.startswith(known[0])), cls())
+        for mark, name in MARKS.items():
+            if data.startswith(mark):
+                return cls(mark, name)
+        return cls() if data.isascii() or NOT_WESTERN.search(data) else cls(name="cp1252")
 
     def decode(self, data: bytes, errors: str = "surrogateescape") -> str:
         return data[len(self.mark) :].decode(self.name, errors)
