@@ -157,6 +157,7 @@ class Patch:
 
         place = str(goal_file(self.store, "applied", self.goal).relative_to(self.store.folder))
         change = Transaction(str(self.root), plan.steps, plan.make, plan.prune, place)
+        self.store.sync()  # Undo and recovery need the files as they were.
         commit(self.store, change, msgspec.msgpack.encode(receipt))
         files = [step.path for step in plan.steps]
         folders = [path + b"/" for path in (*plan.make, *plan.prune)]

@@ -81,7 +81,7 @@ class Goals:
             return
         driver = Driver(self._bus, self._fairness, goal, delivery.sequence)
         end = await driver.run(resumed)
-        self._on_end(end.outcome)
+        await asyncio.to_thread(self._on_end, end.outcome)
         # A retry's summary must not be overwritten by a late word on the run before it.
         if not resumed or await self._bus.log.latest_run(goal.id) == goal.run:
             await driver.mirror()

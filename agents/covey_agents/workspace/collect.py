@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from covey_agents.workspace.disk import io_errors, locked, replace_file
-from covey_agents.workspace.ledger import Pin, load, receipt_of
+from covey_agents.workspace.ledger import Pin, read_pin, receipt_of
 from covey_agents.workspace.store import EMPTY_TREE, Store
 
 DAY = 24 * 3600
@@ -60,7 +60,7 @@ def _is_applied(store: Store, goal: str, pin: Pin) -> bool:
 
 def _pins(store: Store) -> Iterator[tuple[Path, Pin]]:
     for path in sorted((store.folder / "pins").iterdir()):
-        if not path.name.startswith("tmp_") and (pin := load(path, Pin)):
+        if not path.name.startswith("tmp_") and (pin := read_pin(path)):
             yield path, pin
 
 
@@ -92,7 +92,7 @@ def _prune(store: Store, keep: set[str], cutoff: float) -> None:
     """Git also keeps what was written after `cutoff`, and all that it refers to."""
     present = sorted(tree for tree in keep - {EMPTY_TREE} if store.has(tree))
     refs = "".join(f"{tree} refs/keep/{tree}\n" for tree in present)
-    replace_file(store.folder / "packed-refs", refs.encode())
+    replace_file(store.folder / "packed-refs", refs.encode(), durable=True)
     moment = f"@{int(cutoff)} +0000"
     repack = ("repack", "-A", "-d", "-q", "-n", "--window=0", f"--unpack-unreachable={moment}")
     store.git.run("-c", "repack.writeBitmaps=false", *repack)

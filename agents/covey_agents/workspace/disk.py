@@ -2,7 +2,8 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,12 +14,16 @@ def scratch_name(path: Path) -> Path:
     return path.with_name(f"tmp_{os.urandom(8).hex()}")
 
 
-def replace_file(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes, *, durable: bool = False) -> None:
     """Readers see the old content or the new, never a part."""
     scratch = scratch_name(path)
     try:
         scratch.write_bytes(data)
+        if durable:
+            sync(scratch)
         scratch.replace(path)
+        if durable:
+            sync(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -30,6 +35,12 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_all(paths: Iterable[Path]) -> None:
+    """At once, so that the file system can put them in one commit."""
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(sync, paths))
 
 
 def read_regular(path: str | Path, limit: int = -1) -> bytes:

@@ -9,8 +9,6 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal
@@ -18,7 +16,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from covey_agents.workspace.disk import locked, read_regular, scratch_name, sync
+from covey_agents.workspace.disk import locked, read_regular, scratch_name, sync, sync_all
 from covey_agents.workspace.objects import BLOB, hash_object, mode_of
 from covey_agents.workspace.products import STAGING_PREFIX
 from covey_agents.workspace.store import EXECUTABLE, FOLDER, LINK, Entry, Store
@@ -151,7 +149,7 @@ class Journal:
     def _prepare(self, receipt: bytes) -> None:
         self._file.write_bytes(msgspec.msgpack.encode(self._change))
         self._receipt.write_bytes(receipt)
-        _sync_all([self._file, self._receipt, self._file.parent])
+        sync_all([self._file, self._receipt, self._file.parent])
         self._stage.mkdir(mode=0o700)
         (self._stage / ".gitignore").write_bytes(b"*\n")
         written = [self._root, self._stage]
@@ -164,7 +162,7 @@ class Journal:
             if step.new:
                 self._write(self._stage / f"new-{n}", step.new, target if step.old else self._root)
                 written += [self._stage / f"new-{n}"] * (step.new.entry.mode != LINK)
-        _sync_all(written)
+        sync_all(written)
 
     def _write(self, path: Path, version: Version, owner: Path) -> None:
         data, scratch = self._store.blob(version.entry.id), scratch_name(path)
@@ -223,7 +221,7 @@ class Journal:
                 self._step(n, step, side)
         touched = [*(step.path for _, step in steps), *prune, *make]
         parents = {(self._root / os.fsdecode(path)).parent for path in touched}
-        _sync_all(parent for parent in parents if parent.is_dir())
+        sync_all(parent for parent in parents if parent.is_dir())
 
     def _step(self, n: int, step: Step, side: str) -> None:
         source, goal = (step.old, step.new) if side == "new" else (step.new, step.old)
@@ -243,7 +241,7 @@ class Journal:
         if not os.path.lexists(staged):
             self._stage.mkdir(mode=0o700, exist_ok=True)
             self._write(staged, goal, self._root / path)
-            _sync_all([staged] * (goal.entry.mode != LINK))
+            sync_all([staged] * (goal.entry.mode != LINK))
         self._check_way(path)
         staged.replace(self._root / path)
 
@@ -258,9 +256,3 @@ def _remove_if_empty(folder: Path) -> None:
     except OSError as error:
         if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
             raise
-
-
-def _sync_all(paths: Iterable[Path]) -> None:
-    """At once, so that the file system can put them in one commit."""
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(sync, paths))

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from covey_agents.workspace.disk import io_errors, replace_file
 from covey_agents.workspace.objects import check_id
-from covey_agents.workspace.store import Store
+from covey_agents.workspace.store import EMPTY_TREE, Store
 from covey_protocol.errors import Code, CoveyError
 
 T = TypeVar("T")
@@ -48,14 +48,26 @@ def pin(store: Store, goal: str, base: str, final: str | None) -> None:
     """Keeps a goal's trees from collection: all while it runs, then its patch until applied."""
     wanted = Pin(check_id(base), final and check_id(final))
     with io_errors(f"write to {store.folder}"):
-        replace_file(goal_file(store, "pins", goal), msgspec.msgpack.encode(wanted))
+        if has_patch := final not in (None, base):
+            store.sync()
+        path = goal_file(store, "pins", goal)
+        replace_file(path, msgspec.msgpack.encode(wanted), durable=has_patch)
+
+
+def read_pin(path: Path) -> Pin | None:
+    try:
+        return load(path, Pin)
+    except CoveyError:
+        if path.read_bytes().strip(b"\0"):
+            raise
+        return Pin(EMPTY_TREE)  # A power cut emptied it, so it held no patch yet.
 
 
 @contextmanager
 def submitting(store: Store, goal: str, base: str) -> Iterator[None]:
     """Pins a goal before it can start, and takes that back if it is refused."""
     path = goal_file(store, "pins", goal)
-    earlier = load(path, Pin)
+    earlier = read_pin(path)
     pin(store, goal, base, None)
     try:
         yield

@@ -12,7 +12,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from covey_agents.workspace.disk import io_errors, locked, replace_file, scratch_name
+from covey_agents.workspace.disk import io_errors, locked, replace_file, scratch_name, sync_all
+from covey_agents.workspace.durability import mark_checked, mend, suspect, sync_objects
 from covey_agents.workspace.git import NO_USER_CONFIG, Git
 from covey_agents.workspace.objects import (
     BLOB,
@@ -72,9 +73,10 @@ class Store:
         self.git = Git(folder, extra_env=NO_USER_CONFIG)
         self._listing = lru_cache(maxsize=8192)(self._read_tree)
         self._collected = stamp(str(folder / "packed-refs"))
-        if not folder.exists():
-            with io_errors(f"create {folder}"):
+        with io_errors(f"open {folder}"):
+            if not folder.exists():
                 _create(folder)
+            mend(folder, self.git)
 
     @classmethod
     def at(cls, home: Path) -> "Store":
@@ -184,7 +186,12 @@ class Store:
     def parent(self, tree: str) -> str | None:
         """The snapshot that this one replaced."""
         lease = self.folder / "leases" / check_id(tree)
-        return (lease.read_text() or None) if lease.exists() else None
+        return (lease.read_text().strip("\0") or None) if lease.exists() else None
+
+    def sync(self) -> None:
+        """Makes every object written so far survive a power cut."""
+        with self.in_use():
+            sync_objects(self.folder)
 
     def in_use(self) -> AbstractContextManager[None]:
         """Holds collection off, for work that reuses objects which nothing protects yet."""
@@ -208,7 +215,10 @@ class Store:
                 f"object {object_id} is not in the store; it may have been collected",
             ) from None
         except (OSError, pygit2.GitError) as error:
-            raise CoveyError(Code.CORRUPT, f"cannot read from {self.folder}: {error}") from None
+            suspect(self.folder)
+            raise CoveyError(
+                Code.CORRUPT, f"cannot read from {self.folder}: {error}; try again to repair it"
+            ) from None
         if found != kind:
             raise CoveyError(Code.CORRUPT, f"object {object_id} is of the wrong kind")
         return data
@@ -337,6 +347,8 @@ def _create(folder: Path) -> None:
         (scratch / "HEAD").write_text("ref: refs/heads/unused\n")
         (scratch / "config").write_text(CONFIG)
         (scratch / "all-binary").write_text("* -diff\n")
+        mark_checked(scratch)
+        sync_all([*scratch.iterdir(), scratch])
         scratch.rename(folder)
     except OSError:
         shutil.rmtree(scratch)
