@@ -136,7 +136,10 @@ def certify(folder: ClusterFolder, name: str, hosts: tuple[str, ...], as_json: b
 def serve(config: Path, data: Path | None) -> None:
     """Run nats-server on one of the written configs, fetching it if need be."""
     program = _server_program().absolute()
-    if "sync_interval" in config.read_text() and (version_of(program) or ()) < SYNCS_SINCE:
+    text, is_old = config.read_text(), (version_of(program) or ()) < SYNCS_SINCE
+    if is_old and "routes:" in text:
+        say("Warning: replicas of a nats-server older than 2.10 can lose goals after a crash.")
+    if is_old and "sync_interval" in text:
         raise CoveyError(
             Code.INVALID_CONFIG,
             f"{program} is older than 2.10: install a newer one, or take sync_interval "
