@@ -39,6 +39,8 @@ def home(_environment, tmp_path_factory):
         url = "http://127.0.0.1:{port}/mcp"
         headers = {{Authorization = "Bearer hunter2-x"}}
         tools = ["look"]
+        [mcp.keyless]
+        url = "http://127.0.0.1:{port}/mcp?key=hunter2-z"
         [mcp.broken]
         command = "no-such-program"
         {git}
@@ -98,9 +100,10 @@ async def test_a_server_over_http_gets_its_headers(covey):
     assert "saw x" in (await covey.call("remote__look", ctx="x"))["text"]
 
 
-async def test_a_server_that_cannot_start_is_reported(covey):
+@pytest.mark.parametrize("cause", ["no-such-program", "HTTP 401"])
+async def test_a_server_that_cannot_start_is_reported(covey, cause):
     async with asyncio.timeout(90):
-        while "no-such-program" not in str([card.labels for card in await covey.agents()]):
+        while cause not in str([card.labels for card in await covey.agents()]):
             await asyncio.sleep(0.1)
     assert not [name for name in await covey.capabilities() if name.startswith("broken")]
 

@@ -80,6 +80,8 @@ async def test_a_huge_page_is_cut(site):
     [
         ((404, b"", {}), "answered 404"),
         ((200, b"\x89PNG", {"content-type": "image/png"}), "not text"),
+        ((200, b"x", {"content-type": "text/plain; charset=hex"}), "charset"),
+        ((200, b"<div>" * 3000, {"content-type": "text/html"}), "HTML"),
         ((200, b"x", {"content-encoding": "gzip, gzip"}), "compressed"),
         ((200, b"not gzip", {"content-encoding": "gzip"}), "cannot reach"),
         ((302, b"", {"location": "file:///no/such/file"}), "http or https"),

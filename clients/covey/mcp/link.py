@@ -46,6 +46,7 @@ class Link:
         self.problem: str | None = "it is starting"
         self._client: mcp.Client | None = None
         self._lost = False
+        self._refusal = ""
         self._news, self._wanted, self._tried = (asyncio.Event() for _ in range(3))
         values = [*settings.env.values(), *settings.headers.values(), *settings.args]
         words = [word for value in (*values, settings.url or "") for word in value.split()]
@@ -58,7 +59,7 @@ class Link:
             try:
                 await self._hold()
             except Exception as error:
-                problem = redacted(_cause_of(error), self.secrets)[:300]
+                problem = redacted(_cause_of(error), self.secrets)[:300] + self._refusal
             log.warning("MCP server is down", server=self.name, cause=problem)
             self._announce(None, problem)
             healthy = time.monotonic() - started > HEALTHY_SECONDS
@@ -104,7 +105,7 @@ class Link:
         return self._client
 
     async def _hold(self) -> None:
-        self._lost = False
+        self._lost, self._refusal = False, ""
         self._wanted.clear()
         async with (
             asyncio.timeout(START_SECONDS) as patience,
@@ -141,6 +142,11 @@ class Link:
             self._client, self._lost = None, True
             self._news.set()
 
+    async def _note_status(self, response: httpx2.Response) -> None:
+        """The SDK's error for a wrong key does not say so."""
+        if response.request.method == "POST":
+            self._refusal = f" (HTTP {response.status_code})" if response.is_error else ""
+
     async def _hear(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._news.set()
@@ -167,7 +173,11 @@ class Link:
         settings = self._settings
         if settings.url:
             timeout = httpx2.Timeout(30, read=None)
-            http = httpx2.AsyncClient(headers=settings.headers, timeout=timeout)
+            http = httpx2.AsyncClient(
+                headers=settings.headers,
+                timeout=timeout,
+                event_hooks={"response": [self._note_status]},
+            )
             await opened.enter_async_context(http)
             return await opened.enter_async_context(
                 streamable_http_client(settings.url, http_client=http)

@@ -2,10 +2,13 @@
 
 import asyncio
 import itertools
+import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import Any, cast
 
+from anyio import AsyncFile
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
@@ -57,8 +60,26 @@ async def serve(repo: str, announce: Announce) -> None:
                 on_list_tools=tools.list,
                 on_call_tool=tools.call,
             )
-            async with stdio_server() as (incoming, outgoing):
+            server.middleware.clear()  # Its spans: the bus makes its own.
+            async with stdio_server(stdout=_Wire()) as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+class _Wire(AsyncFile[str]):
+    """Takes stdout for the protocol, and sends any other output to stderr.
+
+    The SDK's own writer changes threads twice for each message, which takes as long as a search.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8"))
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    async def write(self, text: Any) -> int:
+        return self.wrapped.write(text)
+
+    async def flush(self) -> None:
+        self.wrapped.flush()
 
 
 class Tools:

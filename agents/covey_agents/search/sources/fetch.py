@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from covey_agents.search.sources.addresses import is_public
 from covey_agents.search.sources.marking import quoted, untrusted
+from covey_agents.search.sources.markup import as_markdown
 from covey_agents.search.sources.service import SECONDS, reaching, read_at_most, trust
 from covey_protocol.errors import Code, CoveyError
 
@@ -106,24 +107,12 @@ async def _page(url: httpx.URL, response: httpx.Response) -> Page:
     if response.headers.get("content-encoding", "gzip").lower() not in ("gzip", "identity"):
         raise CoveyError(Code.PROVIDER_ERROR, "the page is compressed in a way we did not offer")
     body = await read_at_most(response, MAX_PAGE_BYTES + 1)
-    text = body[:MAX_PAGE_BYTES].decode(response.encoding or "utf-8", errors="replace")
+    try:
+        text = body[:MAX_PAGE_BYTES].decode(response.encoding or "utf-8", errors="replace")
+    except LookupError:
+        raise CoveyError(Code.PROVIDER_ERROR, "the page's charset is not one for text") from None
     if "html" in kind:
-        text = await asyncio.to_thread(_as_markdown, text)
+        text = await as_markdown(text)
     truncated = len(body) > MAX_PAGE_BYTES
     cut = f"\nOnly the first {MAX_PAGE_BYTES >> 20} MB were read." if truncated else ""
     return Page(str(url), untrusted(text.removeprefix("\ufeff").strip()) + cut, truncated)
-
-
-def _as_markdown(html: str) -> str:
-    from markdownify import markdownify
-
-    try:
-        return markdownify(
-            html,
-            heading_style="atx",
-            strip=["img"],
-            escape_underscores=False,
-            escape_asterisks=False,
-        )
-    except RecursionError:
-        raise CoveyError(Code.PROVIDER_ERROR, "the page's HTML nests too deeply") from None
