@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from covey_protocol.capability import Route
+from covey_protocol.shell_quoting import expand_in_shell
 
 REFERENCE = re.compile(r"\$\{([\w-]+)\}")
-SHELL_TOKEN = re.compile(REFERENCE.pattern + r"""|\\.|['"]""", re.DOTALL)
 
 
 def referenced(value: Any, steps: Container[str]) -> Iterator[str]:
@@ -53,20 +53,6 @@ def _fill(value: Any, outputs: Mapping[str, Any], text: bool = False) -> Any:
 def _fill_command(command: str, outputs: Mapping[str, Any]) -> str:
     """An output joins a command through a variable, whose value the shell never runs."""
     names = (name for n in count(1) if (name := f"output{n}_") not in command)
-    variables: dict[str, str] = {}
-    quote = ""
-
-    def replace(token: re.Match[str]) -> str:
-        nonlocal quote
-        if token[1] in outputs:
-            value = "${" + variables.setdefault(token[1], next(names)) + "}"
-            return value if quote == '"' else f'{quote}"{value}"{quote}'
-        # A backslash escapes nothing between single quotes.
-        mark = token[0][-1] if quote == "'" else token[0]
-        if mark in ("'", '"') and quote in ("", mark):
-            quote = "" if quote else mark
-        return token[0]
-
-    command = SHELL_TOKEN.sub(replace, command)
+    variables = {step: next(names) for step in dict.fromkeys(referenced(command, outputs))}
     values = (f"{name}={shlex.quote(as_text(outputs[step]))}; " for step, name in variables.items())
-    return "".join(values) + command
+    return "".join(values) + expand_in_shell(command, REFERENCE, variables)

@@ -106,10 +106,18 @@ def test_an_output_stays_text_in_a_command(output, use):
 
 
 @pytest.mark.parametrize(
-    "command", ['echo "$(echo ${x})"', "# it's\necho ${x}", "cat <<E\n${x}\nE"]
+    ("command", "printed"),
+    [
+        ('echo "$(echo ${x})"', "@\n"),
+        ("# it's\necho a#${x}", "a#@\n"),
+        ("cat <<E\nit's ${x} \\${x}\nE\necho ${x}", "it's @ ${x}\n@\n"),
+        ("cat <<'E' | cat\n$0 ${y} `a` \\ ${x}\nE", "$0 ${y} `a` \\ @\n"),
+        ("echo $((1<<2)) '\\' ${x}", "4 \\ @\n"),
+    ],
 )
-def test_an_output_is_never_run_however_odd_the_command(command, tmp_path):
-    output = "'; touch ran; '$(touch ran)\nE\ntouch ran"
+def test_an_output_stays_text_however_odd_the_command(command, printed, tmp_path):
+    output = "';  touch ran; '$(touch ran)\nE\ntouch ran"
     filled = fill({"command": command}, {"x": output}, SHELL)["command"]
-    subprocess.run(["sh", "-c", filled], capture_output=True, cwd=tmp_path, check=True)
+    done = subprocess.run(["bash", "-c", filled], capture_output=True, cwd=tmp_path, text=True)
+    assert done.stdout == printed.replace("@", output)
     assert list(tmp_path.iterdir()) == []
