@@ -102,10 +102,24 @@ def _matches(rule: Rule, request: Request) -> bool:
         return False
     # A rule that permits must cover every part of the call; one that restricts, any part.
     covers = all if rule.action == "allow" else any
-    for pattern, parts in ((rule.path, _paths(request)), (rule.command, _commands(request))):
-        if pattern is not None and not (parts and covers(_like(p, pattern) for p in parts)):
+    # Moving or deleting a folder reaches all that is in it.
+    sweeping = rule.action != "allow" and request.effect == "write"
+    if rule.path is not None:
+        hits = [_reaches(path, rule.path, sweeping) for path in _paths(request)]
+        if not (hits and covers(hits)):
             return False
+    if rule.command is not None:
+        hits = [_like(part, rule.command) for part in _commands(request)]
+        return bool(hits) and covers(hits)
     return True
+
+
+def _reaches(path: str, pattern: str, sweeping: bool) -> bool:
+    """A pattern that names a folder covers its content."""
+    pattern = posixpath.normpath(pattern)
+    if _like(path, pattern) or _like(path, f"{pattern}/*"):
+        return True
+    return sweeping and pattern.casefold().startswith(f"{path.casefold()}/")
 
 
 def _like(text: str, pattern: str) -> bool:

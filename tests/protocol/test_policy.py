@@ -47,6 +47,17 @@ def test_a_path_rule_holds_however_the_path_is_spelt(path):
     assert action(edit("dbx/x.sql"), Rule("deny", path="db/*")) == "allow"
 
 
+@pytest.mark.parametrize("pattern", ["app/db", "app/db/", "./app/db/*"])
+def test_a_rule_for_a_folder_guards_its_content_and_the_folders_above(pattern):
+    def delete(path):
+        return Request("delete_path", {"path": path}, "write", True, root="/repo")
+
+    for call in (edit("app/db/x.sql"), delete("app/db"), delete("app")):
+        assert action(call, Rule("deny", path=pattern)) == "deny"
+    assert action(edit("app/dbx"), Rule("deny", path=pattern)) == "allow"
+    assert action(delete("app"), Rule("allow", path=pattern), mode="interactive") == "ask"
+
+
 @pytest.mark.parametrize("command", ["git push", "make && git  push -f", "echo $(git push)"])
 def test_a_rule_that_restricts_catches_any_part_of_a_command(command):
     assert action(shell(command), Rule("deny", command="git push*")) == "deny"
