@@ -30,15 +30,22 @@ def _explain(message: str, kind: type) -> str:
     problem, _, place = message.partition(" - at `$")
     where = f" in {place.strip('.`')}" if place else ""
     problem = problem.replace("`", "'").replace("Object missing required field", "missing key")
+    at = _types_at(msgspec.inspect.type_info(kind), re.findall(r"\.(\w+)", place))
+    if wrong := re.fullmatch(r"Invalid enum value '(.*)'", problem, re.DOTALL):
+        choices = [str(value) for info in at for value in getattr(info, "values", ())]
+        hint = did_you_mean(wrong[1], choices) or f"; it is one of {', '.join(choices)}"
+        return f"unknown value '{wrong[1]}'{where}{hint if choices else ''}"
     if unknown := re.fullmatch(r"Object contains unknown field '(.*)'", problem, re.DOTALL):
-        keys = _keys_at(msgspec.inspect.type_info(kind), re.findall(r"\.(\w+)", place))
+        keys = [field.encode_name for info in at for field in getattr(info, "fields", ())]
         return f"unknown key '{unknown[1]}'{where}{did_you_mean(unknown[1], keys)}"
     return problem[0].lower() + problem[1:] + where
 
 
-def _keys_at(info: Any, path: list[str]) -> list[str]:
-    if isinstance(info, msgspec.inspect.StructType):
+def _types_at(info: Any, path: list[str]) -> list[Any]:
+    """What may stand at `path`, looking through unions, lists and mappings."""
+    if path and isinstance(info, msgspec.inspect.StructType):
         fields = {field.encode_name: field.type for field in info.fields}
-        return _keys_at(fields.get(path[0]), path[1:]) if path else list(fields)
+        return _types_at(fields.get(path[0]), path[1:])
     inner = [getattr(info, name) for name in ("item_type", "value_type") if hasattr(info, name)]
-    return [key for part in getattr(info, "types", inner) for key in _keys_at(part, path)]
+    parts = getattr(info, "types", inner)
+    return [found for part in parts for found in _types_at(part, path)] if parts else [info]

@@ -37,6 +37,8 @@ def test_files_as_people_save_them(settings_of):
     ("text", "cause"),
     [
         ('chekc = "x"', "unknown key 'chekc'; did you mean 'check'"),
+        ('[policy]\nmode = "Interactive"', "in policy.mode; did you mean 'interactive'"),
+        ('[policy]\nrules = [{action = "x"}]', "it is one of allow, ask, deny"),
         ("[Budget]\nturns = 1", "did you mean 'budget'"),
         ('[budget]\nturns = "many"', "in budget.turns"),
         ("[budget", "covey.toml: Expected ']'"),
