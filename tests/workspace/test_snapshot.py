@@ -189,6 +189,15 @@ def test_history_has_one_file_for_each_commit(bench, make_repo):
     assert text.endswith("Files:\nb\n")
 
 
+def test_history_holds_no_credential(bench, make_repo):
+    root = make_repo({"a": "1"})
+    message = f"Drop {'ghp_' + 'a1' * 18} and https://me:hunter2@host/x from sk-learn"
+    git(root, "commit", "--amend", "-m", message)
+    [entry] = bench.store.files(bench.snapshot(root).workspace.history).values()
+    kept = b"Drop [withheld] and https://[withheld]@host/x from sk-learn"
+    assert bench.store.blob(entry.id).startswith(kept)
+
+
 def test_only_listed_variables_travel(bench, make_repo, monkeypatch):
     monkeypatch.setenv("VIRTUAL_ENV", "/v")
     monkeypatch.setenv("DATABASE_URL", "postgres://u:p@h")

@@ -1,6 +1,7 @@
 """Recent commits as a tree of small text files, so that search indexes them like any others."""
 
 from covey_agents.workspace.git import Git
+from covey_agents.workspace.secrets import without_credentials
 from covey_agents.workspace.store import EMPTY_TREE, Store
 
 MAX_MESSAGE_CHARACTERS, MAX_PATHS = 4_000, 40
@@ -25,5 +26,6 @@ def record_history(store: Store, git: Git, head: str, count: int) -> str | None:
 
 def _describe(date: str, message: str, paths: str) -> bytes:
     changed = "\n".join(paths.strip().split("\n")[:MAX_PATHS])
-    text = f"{message.strip()[:MAX_MESSAGE_CHARACTERS]}\n\nDate: {date}\nFiles:\n{changed}\n"
+    message = without_credentials(message.strip()[:MAX_MESSAGE_CHARACTERS])
+    text = f"{message}\n\nDate: {date}\nFiles:\n{changed}\n"
     return text.encode()

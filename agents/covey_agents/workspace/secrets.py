@@ -43,6 +43,18 @@ PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File|AG
 SERVICE_ACCOUNT = re.compile(rb'"private_key"\s*:\s*"-----BEGIN')
 # A literal token; `${NPM_TOKEN}` is only a reference to one.
 REGISTRY_TOKEN = re.compile(rb"(?:_auth|_authToken|_password|npmAuthToken)\"?\s*[=: ]\s*\"?\w")
+# Only shapes that nothing but a credential has.
+CREDENTIAL = (
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|pypi-|hf_|AIza)"
+    r"(?=[\w-]*\d)[\w-]{20,}"
+    r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
+    r"|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
+    r"|(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:END [A-Z ]*PRIVATE KEY-----|\Z))"
+)
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(CREDENTIAL, "[withheld]", text)
 
 
 def secret_name(path: str) -> bool:

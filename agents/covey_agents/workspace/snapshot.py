@@ -11,7 +11,6 @@ from covey_agents.config.load import user_config_file
 from covey_agents.config.settings import Settings
 from covey_agents.workspace.disk import io_errors, replace_file
 from covey_agents.workspace.git import Git
-from covey_agents.workspace.history import record_history
 from covey_agents.workspace.record import VERSION, Record, load_record
 from covey_agents.workspace.stamps import stamp
 from covey_agents.workspace.store import Store
@@ -114,6 +113,8 @@ def _with_history(store: Store, root: Path, record: Record, count: int) -> Recor
     head = git.head() if count and git.folder.exists() else None
     if head == record.head and (record.history is None or store.renew(record.history)):
         return record
+    from covey_agents.workspace.history import record_history
+
     if history := record_history(store, git, head, count) if head else None:
         store.lease(history, parent=record.history)
     return msgspec.structs.replace(record, head=head, history=history)
