@@ -74,3 +74,10 @@ def test_text_from_a_repository_cannot_drive_the_terminal(covey, make_repo):
     args = ["call", "read_file", "--args", '{"path": "a.txt"}']
     assert covey(*args, cwd=repo).stdout == "\\x1b]0;owned\\x07 \\x9b2J \\u202e\n"
     assert covey(*args, "--json", cwd=repo).stdout.isascii()
+
+
+def test_a_locale_that_is_not_utf8_changes_nothing(covey, make_repo):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
+    root = make_repo({"日本.txt": "größe"})
+    arguments = ("read_file", "--args", '{"path": "日本.txt"}', "--json")
+    assert covey("call", *arguments, cwd=root, env=ascii_only).json == "größe"

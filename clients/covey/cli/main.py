@@ -1,5 +1,6 @@
 """The `covey` command. A subcommand's module is loaded only when it runs."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -66,15 +67,26 @@ def covey(ctx: click.Context, repo: str | None, as_json: bool, resume: str | Non
     """
     # Both may stand before the subcommand's name as well as after it.
     ctx.obj = {"repo": repo, "as_json": as_json}
-    if ctx.invoked_subcommand is None and sys.stdin.isatty():
+    if ctx.invoked_subcommand is None and sys.stdin.isatty() and not as_json:
         from covey.cli.commands.chat import command
 
         ctx.invoke(command, resume=resume)
+    elif ctx.invoked_subcommand is None and as_json:
+        raise click.UsageError("name a command; `covey --help` lists them")
     elif ctx.invoked_subcommand is None:
         click.echo(ctx.get_help())
 
 
+def _use_utf8() -> None:
+    """Goals, paths and JSON are UTF-8, whatever the locale says."""
+    if sys.getfilesystemencoding() != "utf-8":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
 def main() -> None:
+    _use_utf8()
     try:
         code = covey.main(prog_name="covey", standalone_mode=False)
     except (click.Abort, KeyboardInterrupt):

@@ -43,6 +43,13 @@ def process_of(wanted: ProcessId | None) -> psutil.Process | None:
     return None
 
 
+def descendants(ancestor: ProcessId) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        if process := process_of(ancestor):
+            return process.children(recursive=True)
+    return []
+
+
 def is_alive(process: psutil.Process) -> bool:
     if isinstance(process, psutil.Popen):
         return process.poll() is None

@@ -73,16 +73,17 @@ class Stack:
 
     def stop(self) -> bool:
         """Whether anything was running. Goals that are under way resume at the next start."""
-        from covey.local.processes import end_all, process_of
+        from covey.local.processes import descendants, end_all, process_of
 
         if not self.files.folder.is_dir():
             return False
         with locked(self.files.start_lock, fcntl.LOCK_EX):
             record = self.files.read()
+            helpers = [child for agent in record.agents for child in descendants(agent)]
             was_running = end_all([process_of(record.supervisor)], patience=20)
             record = self.files.read()
             was_running |= end_all([process_of(agent) for agent in record.agents])
-            return end_all([process_of(record.server)]) or was_running
+            return end_all([*helpers, process_of(record.server)]) or was_running
 
     def _is_current(self) -> bool:
         record = self.files.read()
@@ -108,6 +109,7 @@ class Stack:
             for name, value in os.environ.items()
             if name.upper() in INHERITED or name.startswith(INHERITED_PREFIXES)
         }
+        environment["PYTHONUTF8"] = "1"  # The first shell's locale must not decide how paths read.
         if "COVEY_HOME" in environment:
             environment["COVEY_HOME"] = str(self.files.home)
         with self.files.log_of("supervisor").open("ab") as log:

@@ -1,6 +1,5 @@
 """Make a change, and offer it as one patch."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -32,11 +31,11 @@ async def command(
     repo: str, as_json: bool, plan_file: str | None, yes: bool, detach: bool, **options: Any
 ) -> int:
     text = checked_text(goal_text(options), needed=plan_file is None)
-    if plan_file and options["no_plan"]:
+    if plan_file is not None and options["no_plan"]:
         raise click.UsageError("--plan and --no-plan exclude each other")
     if yes and detach:
         raise click.UsageError("--yes needs this command to stay; with --detach, use `covey apply`")
-    plan_text = _read(plan_file) if plan_file else None
+    plan_text = _read(plan_file) if plan_file is not None else None
     async with connect(repo) as client:
         if plan_text is not None:
             options["plan"] = await client.read_plan(plan_text, str(plan_file))
@@ -54,9 +53,7 @@ def _read(name: str) -> str:
             text: str = file.read(MAX_PLAN_BYTES + 1)
     except (OSError, UnicodeDecodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise CoveyError(
-            Code.INVALID_INPUT, f"cannot read the plan {Path(name)}: {cause}"
-        ) from None
+        raise CoveyError(Code.INVALID_INPUT, f"cannot read the plan {name}: {cause}") from None
     if len(text) > MAX_PLAN_BYTES:
         raise CoveyError(Code.TOO_LARGE, f"the plan {name} is over {MAX_PLAN_BYTES >> 20} MB")
     return text
