@@ -37,6 +37,11 @@ def test_questions(goal):
         "Login is broken. Can you have a look?",
         "rename a to b?",
         "Why is it slow, and can you fix it?",
+        "total() ignores the tax\nHow to reproduce:\r\n```\ntotal([1])\n```",
+        "What happened?\nThe upload hung.\nWhat did you expect to happen?\nAn error.",
+        "Totals are off.\nI add two items.\nOne is free.\nThe sum is 0.\nIs this intended?",
+        "can't simplify sin with a Rational?\nIt hangs.",
+        "Powers are not expanded:\n```\nt**2\n```\nwhere `t` is a product.",
     ],
 )
 def test_changes(goal):
@@ -60,3 +65,7 @@ def test_changes(goal):
 )
 def test_only_a_goal_of_several_parts_is_planned(goal, expected):
     assert is_complex(goal) is expected
+
+
+def test_pasted_sql_is_no_list_of_orders():
+    assert not is_complex("Combine these:\nDELETE FROM a\nDELETE FROM b\nDELETE FROM c")

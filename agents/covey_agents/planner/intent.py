@@ -5,6 +5,8 @@ import re
 from covey_protocol.references import REFERENCE
 
 MIN_PARTS = 3
+MAX_QUESTION_SENTENCES = 4
+"""A longer text that only ends by asking ("Is this intended?") is a bug report."""
 _VERBS = (
     "add|adjust|build|bump|change|clean|convert|correct|create|delete|deprecate|disable|document|"
     "drop|edit|enable|expose|extend|extract|fix|handle|implement|improve|introduce|make|merge|"
@@ -25,7 +27,7 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 _YES_OR_NO = re.compile(
-    r"(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have|when|in|from)\b",
+    r"(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have|when|in|from)\b(?!')",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]{0,300}`", re.DOTALL)
@@ -33,6 +35,11 @@ _GLUE = "\0"
 _STOP, _PAUSE = re.compile(r"(?<=[.?!]) "), re.compile(r"(?<=[;:,]) | (?=(?:and|then) )")
 _BULLET = re.compile(r"^(?:[-*•](?: \[.\])?|\(?\d{1,2}[.)]) ")
 _REPORT = re.compile(r"to reproduce|traceback \(|(?:expected|actual) (?:behavio|result)", re.I)
+_REPORT_HEADING = re.compile(
+    r"(?:how to reproduce|what happen(?:ed|s)|what (?:did you|I|you) (?:do|did|see|expect)[\w ]*)"
+    r"\W*$",
+    re.IGNORECASE,
+)
 _SWEEPING = re.compile(
     r"\b(?:in parallel|step by step|across the (?:whole |entire )?(?:code ?base|repo|project))",
     re.IGNORECASE,
@@ -45,14 +52,17 @@ _REPAIR = re.compile(r"\b(?:fix|repair|bug|fail|pass|broken|wrong|crash|error|gr
 def is_question(goal: str) -> bool:
     """True only when nothing in it asks for a change: a change mistaken for one cannot be made."""
     sentences = _sentences(goal)
-    asked = [each for each in sentences if _asks(each)]
+    if not sentences or _has_report_headings(sentences):
+        return False
+    last = sentences[-1]
+    runs_on = last[0].islower() and not last.endswith("?")  # "...\nwhere x is the input."
+    ends_by_asking = _asks(last) and not runs_on and len(sentences) <= MAX_QUESTION_SENTENCES
     # "How does it add and remove files?" orders nothing.
     told = [each for each in sentences if not (each.endswith("?") and _asks(each))]
     return (
-        bool(asked)
+        (_asks(sentences[0]) or ends_by_asking)
         and not any(map(_ORDER.match, _clauses(told)))
         and not any(map(_REQUEST.match, _clauses(sentences)))
-        and (_asks(sentences[0]) or _asks(sentences[-1]))
     )
 
 
@@ -71,7 +81,7 @@ def is_complex(goal: str) -> bool:
     """
     if _REPORT.search(goal):
         return False
-    parts = instructions_in(goal)
+    parts = [part for part in instructions_in(goal) if not part.split()[0].isupper()]  # SQL
     substantial = [part for part in parts if not _ROUTINE.search(part)]
     if _SWEEPING.search(goal):
         return len(parts) > 1
@@ -105,6 +115,15 @@ class StepIds:
             name = f"{stem}-{self._counts[stem]}"
         self._taken.add(name)
         return name
+
+
+def _has_report_headings(sentences: list[str]) -> bool:
+    """Those of an issue template read like questions. One at the very end may be the user's own."""
+    last = len(sentences) - 1
+    return any(
+        _REPORT_HEADING.match(each) and (at < last or each.endswith(":"))
+        for at, each in enumerate(sentences)
+    )
 
 
 def _asks(sentence: str) -> bool:
