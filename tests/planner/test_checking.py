@@ -120,8 +120,9 @@ async def test_tests_that_cannot_run_fail_no_change(run, make_repo, files, note)
     assert (outcome.status, outcome.verified) == ("succeeded", False) and noted(outcome, note)
 
 
-async def test_a_large_suite_is_narrowed_to_the_affected_tests(run, make_repo):
-    others = {f"test_other{n}.py": "raise SystemExit(9)\n" for n in range(101)}
+@pytest.mark.parametrize(("count", "lines"), [(101, 1), (3, 15_000)])
+async def test_a_large_suite_is_narrowed_to_the_affected_tests(run, make_repo, count, lines):
+    others = {f"test_other{n}.py": "raise SystemExit(9)\n" * lines for n in range(count)}
     files = QUICK | others | {"calc.py": CALC, "test_sums.py": TESTS}
     outcome = await run(make_repo(files), "Fix add", [FIX, "Done."])
     assert outcome.verified and noted(outcome, " ./test_sums.py`")
@@ -157,3 +158,20 @@ async def test_without_pytest_the_next_runner_is_tried(run, make_repo):
     venv.create(repo / ".venv", symlinks=True)
     outcome = await run(repo, "Fix add", [FIX, "Done."])
     assert outcome.verified and noted(outcome, ".venv/bin/python -m unittest discover")
+
+
+async def test_tests_inside_a_package_are_found(run, make_repo):
+    files = {"setup.py": "", "calc.py": CALC, "shop/sums/tests/test_calc.py": TESTS}
+    assert (await run(make_repo(files), "Fix add", [FIX, "Done."])).verified
+
+
+async def test_djangos_gis_tests_are_left_out_of_a_narrowed_run(run, make_repo):
+    files = {f"tests/other/test_{n}.py": "" for n in range(101)} | {
+        "calc.py": CALC,
+        "django/__init__.py": "",
+        "tests/runtests.py": "import sys\nsys.exit('gis_tests' in str(sys.argv))\n",
+        "tests/sums/test_calc.py": TESTS,
+        "tests/gis_tests/test_calc.py": TESTS,
+    }
+    outcome = await run(make_repo(files), "Fix add", [FIX, "Done."])
+    assert outcome.verified and noted(outcome, " sums.test_calc`")

@@ -29,6 +29,10 @@ class Project:
     def has(self, path: str) -> bool:
         return self.store.entry(self.tree, path) is not None
 
+    def size(self, path: str) -> int:
+        entry = self.store.entry(self.tree, path)
+        return self.store.size(entry.id) if entry else 0
+
     def names_in(self, folder: str) -> list[str]:
         entry = self.store.entry(self.tree, folder)
         return sorted(self.store.listing(entry.id)) if entry and entry.mode == FOLDER else []

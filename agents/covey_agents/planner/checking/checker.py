@@ -21,7 +21,7 @@ from covey_protocol.answers import Verdict
 from covey_protocol.errors import Code, CoveyError
 
 REQUIRED_SECONDS, FOUND_SECONDS = 3600, 300
-LARGE_SUITE, NARROWED_TO = 100, 20
+LARGE_SUITE, LARGE_SUITE_BYTES, NARROWED_TO = 100, 800_000, 20
 _MISSING_RUNNER = re.compile(r"No module named '?(?:pytest|django)\b")
 
 
@@ -87,7 +87,7 @@ class Checker:
         project = Project(self._trees.store, tree)
         paths = await asyncio.to_thread(lambda: project.paths)
         suite = [path for path in paths if runner.target(path)]
-        if len(suite) <= LARGE_SUITE:
+        if len(suite) <= LARGE_SUITE and sum(map(project.size, suite)) <= LARGE_SUITE_BYTES:
             return runner.command
         changed = [change.path for change in changes if change.new]
         by_graph = await lookups.affected_tests(self._ctx, tree, changed)

@@ -55,12 +55,24 @@ def detect(project: Project, products: Sequence[str]) -> list[Runner]:
         runners.append(Runner("rake test"))
     if target := re.search(r"^(test|check) *:(?!=)", project.text("Makefile"), re.MULTILINE):
         runners.append(Runner(f"make {target[1]}"))
+    # Some projects keep their tests inside each package, and configure nothing.
+    is_package = not {"setup.py", "pyproject.toml"}.isdisjoint(names)
+    if not runners and is_package and any(map(_python_file, project.paths)):
+        runners.append(_pytest(_interpreter(products)))
     return runners
 
 
-def _python(project: Project, names: list[str], products: Sequence[str]) -> Iterator[Runner]:
+def _interpreter(products: Sequence[str]) -> str:
     venv = next((p for p in (".venv/", "venv/") if any(q.startswith(p) for q in products)), None)
-    python = f"{venv}bin/python" if venv else "python3"
+    return f"{venv}bin/python" if venv else "python3"
+
+
+def _pytest(python: str) -> Runner:
+    return Runner(f"{python} -m pytest -q -rfE --continue-on-collection-errors", _python_file)
+
+
+def _python(project: Project, names: list[str], products: Sequence[str]) -> Iterator[Runner]:
+    python = _interpreter(products)
     if project.has("tests/runtests.py") and "django" in names:
         # It would otherwise import an installed Django, and in parallel crash on a failure.
         command = f"PYTHONPATH=.:$PYTHONPATH {python} tests/runtests.py --parallel=1"
@@ -73,7 +85,7 @@ def _python(project: Project, names: list[str], products: Sequence[str]) -> Iter
         yield Runner(f"{python} manage.py test", _module)
     folder = next((f for f in ("", *TEST_FOLDERS) if _has_python_tests(project, f)), None)
     if configured or folder is not None:
-        yield Runner(f"{python} -m pytest -q -rfE --continue-on-collection-errors", _python_file)
+        yield _pytest(python)
     if folder is not None:
         start = f" -s {folder}" if folder and not project.has(f"{folder}/__init__.py") else ""
         yield Runner(f"{python} -m unittest discover{start}", _module, f"{python} -m unittest")
@@ -112,7 +124,9 @@ def _module(path: str) -> str | None:
 
 
 def _django_label(path: str) -> str | None:
-    return _module(path.removeprefix("tests/")) if path.startswith("tests/") else None
+    # One GIS label aborts the whole run, since the default database is not a spatial one.
+    runnable = path.startswith("tests/") and not path.startswith("tests/gis_tests/")
+    return _module(path.removeprefix("tests/")) if runnable else None
 
 
 def _script_file(path: str) -> str | None:
