@@ -16,7 +16,7 @@ from covey_bus.context import Context
 from covey_protocol.capability import Capability
 from covey_protocol.errors import CoveyError
 
-SEARCHES = ({"source": "code", "limit": 8, "per_file": 3}, {"source": "docs", "limit": 2})
+SEARCHES = ({"source": "code", "limit": 20, "per_file": 3}, {"source": "docs", "limit": 2})
 """Apart, since a task's words match documents best and its work is mostly in code."""
 MAX_QUERY_CHARS = 8000
 SEARCH_SECONDS = 120
@@ -38,14 +38,15 @@ class Briefing(Struct, frozen=True):
 async def brief(ctx: Context, task: str, sources: Sources | None, read_only: bool) -> Briefing:
     capabilities = await ctx.capabilities()
     providers = _Providers(ctx, task[:MAX_QUERY_CHARS], capabilities)
-    hits, memories, provided = await asyncio.gather(
+    (hits, docs), memories, provided = await asyncio.gather(
         providers.search(), providers.memories(), providers.plugged_in()
     )
     sections, instructed = [*memories, *provided], set[str]()
     if sources:
-        spans = excerpts.named_in(task[-MAX_QUERY_CHARS:], sources) + hits
+        named = excerpts.named_in(task[-MAX_QUERY_CHARS:], sources)
+        spans = named + hits[: excerpts.SHOWN_HITS] + docs
         instructions = Instructions(sources)
-        code = await asyncio.to_thread(excerpts.render, spans, sources)
+        code = await asyncio.to_thread(excerpts.at_start, named, hits, docs, sources)
         sections = [
             *await asyncio.to_thread(instructions.at_start, [span.path for span in spans]),
             *sections,
@@ -98,21 +99,21 @@ class _Providers:
         self._ctx, self._task, self._capabilities = ctx, task, capabilities
         self.notes: list[str] = []
 
-    async def search(self) -> list[excerpts.Span]:
+    async def search(self) -> list[list[excerpts.Span]]:
         if self._ctx.current_tree is None:
-            return []
+            return [[] for _ in SEARCHES]
         found = await asyncio.gather(
             *(self._ask("search", SEARCH_SECONDS, query=self._task, **each) for each in SEARCHES)
         )
-        hits = (hit for hits in found for hit in hits or ())
-        return [excerpts.Span(hit["path"], hit["start_line"], hit["end_line"]) for hit in hits]
+        return [list(map(excerpts.Span.of, hits or ())) for hits in found]
 
     async def memories(self) -> list[Section]:
         recall = self._capabilities.get("recall")
         if recall is None or recall.context or self._ctx.current_tree is None:
             return []
         found = await self._ask("recall", PROVIDER_SECONDS, query=self._task)
-        return [_provided("Remembered (only hints, unless from the user)", found)]
+        lines = [f"({memory['origin']}) {memory['text']}" for memory in found or ()]
+        return [_provided("Remembered (only hints, unless from the user)", lines)]
 
     async def plugged_in(self) -> list[Section]:
         names = [name for name, capability in self._capabilities.items() if capability.context]

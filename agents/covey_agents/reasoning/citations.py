@@ -46,8 +46,6 @@ def false_citations(places: list[str]) -> str:
 
 
 def _resolve(path: str, sources: Sources) -> str:
-    """Models shorten paths. A short one counts if only one file ends that way."""
     if sources.exists(path) or not _FILE_NAME.search(path):
         return path
-    matches = [each for each in sources.paths if each.endswith(f"/{path}")]
-    return matches[0] if len(matches) == 1 else path
+    return sources.ending_with(path) or path

@@ -27,6 +27,12 @@ class Sources:
         entry = self._store.entry(self._tree, path)
         return entry is not None and entry.mode != FOLDER
 
+    def ending_with(self, tail: str) -> str | None:
+        """People and models shorten paths. A short one counts if only one file ends that way."""
+        tail = f"/{tail}"
+        matches = [path for path in self.paths if path.endswith(tail)]
+        return matches[0] if len(matches) == 1 else None
+
     def lines(self, path: str) -> list[str] | None:
         """None for what is not a text file, or is one that the policy keeps from the model."""
         for _ in range(MAX_LINKS):

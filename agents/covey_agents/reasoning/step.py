@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from covey_agents.models.conversation import Call, Prompt
-from covey_agents.reasoning import prompts
+from covey_agents.reasoning import lookahead, prompts
 from covey_agents.reasoning.briefing import Briefing, attachments, brief, from_goal
 from covey_agents.reasoning.citations import check_citations
 from covey_agents.reasoning.instructions import Instructions
@@ -18,6 +18,7 @@ from covey_agents.workspace.trees import Trees
 from covey_bus.context import Context
 from covey_protocol.answers import Citation
 from covey_protocol.errors import Code, CoveyError, Failure
+from covey_protocol.facts import Result
 from covey_protocol.policy import PATH_ARGUMENTS
 
 SMALL_WINDOW = 8000
@@ -80,11 +81,15 @@ class Step:
     async def run(self, calls: list[Call]) -> tuple[list[str], list[Failure]]:
         """What the model is told of each call, and the failures among them."""
         dispatched = [call for call in calls if call.name != READ_OUTPUT.name]
+        tree = self.ctx.current_tree
         results = await self._toolbox.run(dispatched)
-        by_id = {call.id: result for call, result in zip(dispatched, results, strict=True)}
+        by_id = {}
+        for call, result in zip(dispatched, results, strict=True):
+            tree = result.tree or tree
+            by_id[call.id] = observe(result) + await self._code_for(call, result, tree)
         outputs, tokens = self.transcript.outputs, self.transcript.result_tokens(len(calls))
         texts = [
-            outputs.cut(observe(by_id[call.id]), tokens)
+            outputs.cut(by_id[call.id], tokens)
             if call.id in by_id
             else outputs.read(call.arguments["id"], call.arguments["offset"], tokens)
             for call in calls
@@ -93,6 +98,15 @@ class Step:
         if stopped := next((error for error in errors if error.code == Code.CANCELLED), None):
             raise CoveyError.of(stopped)
         return texts, errors
+
+    async def _code_for(self, call: Call, result: Result, tree: str | None) -> str:
+        spans = lookahead.pointed_to(call.name, call.arguments, result.output)
+        if not spans or tree is None:
+            return ""
+        await self._trees.fetch(self.ctx.bus, tree)
+        sources = Sources(self._trees.store, tree, self.ctx.scope.policy)
+        code = await asyncio.to_thread(lookahead.code_of, spans, sources)
+        return code and f"\n\n{code}"
 
     def new_instructions(self, calls: list[Call]) -> list[str]:
         """Those of the folders that these calls are the first to touch."""

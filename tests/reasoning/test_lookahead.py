@@ -1,0 +1,56 @@
+"""Code that a model is given without asking, since it would spend its next turn on reading it."""
+
+import pytest
+
+from tests.support.model_server import call, calls
+
+FILLER = "".join(f"v{n} = {n}\n" for n in range(200))
+BODY = "".join(f"        step{n} = {n}\n" for n in range(30))
+TILL = f"import decimal\n{FILLER}class Till:\n    def refund(self):\n{BODY}        return 'paid'\n"
+FILES = {"src/shop/till.py": TILL}
+DEFINITION = ("code_graph", {"query": "def", "symbol": "Till.refund"})
+LOOKUPS = [DEFINITION, ("grep", {"pattern": "step1 ="}), ("search", {"query": "Till.refund"})]
+
+
+@pytest.mark.parametrize("lookup", LOOKUPS)
+async def test_a_look_up_brings_the_whole_definition(bench, lookup):
+    shop = bench([calls(lookup), "Done."], FILES)
+    outcome = await shop.run()
+    assert "234\t        return 'paid'" in shop.requests[1].last
+    assert "v100 =" not in shop.requests[1].last
+    assert len(outcome.steps[0].calls) == 1
+
+
+async def test_many_matches_bring_no_code(bench):
+    shop = bench([call("grep", pattern="step"), "Done."], FILES)
+    await shop.run()
+    assert "step29" in shop.requests[1].last and "paid" not in shop.requests[1].last
+
+
+async def test_the_code_is_as_it_was_when_the_call_ran(bench):
+    edit = ("edit_file", {"path": "src/shop/till.py", "old": "'paid'", "new": "'owed'"})
+    shop = bench([calls(DEFINITION, edit, DEFINITION), "Done."], FILES)
+    await shop.run()
+    before, _, after = (message["content"] for message in shop.requests[1].messages[-3:])
+    assert "'paid'" in before and "'owed'" in after
+
+
+async def test_a_file_that_the_policy_withholds_brings_no_code(bench):
+    policy = {"rules": [{"action": "deny", "path": "src/shop/till.py"}]}
+    shop = bench([calls(DEFINITION), "Done."], FILES, policy=policy)
+    await shop.run()
+    assert "paid" not in shop.requests[1].text
+
+
+async def test_a_long_file_named_by_a_short_path_brings_its_imports(bench):
+    shop = bench(["Done."], FILES)
+    await shop.run("Fix the total of the prices, as shop/till.py does.")
+    assert "1\timport decimal" in shop.requests[0].text
+
+
+async def test_weaker_matches_are_named_but_not_shown(bench):
+    files = {f"shop/m{n}.py": f"def voucher_{n}():\n    return 'kept'\n" for n in range(12)}
+    shop = bench(["Done."], files)
+    await shop.run("voucher")
+    shown, _, named = shop.requests[0].text.partition("Also:")
+    assert (shown.count("'kept'"), named.count(" voucher_")) == (8, 4)
