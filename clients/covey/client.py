@@ -151,7 +151,9 @@ class Client(BusClient[Goal]):
         if not 1 <= attempts <= MAX_ATTEMPTS:
             raise CoveyError(Code.INVALID_INPUT, f"attempts must be from 1 to {MAX_ATTEMPTS}")
         if plan is not None and not isinstance(plan, Plan):
-            plan = typed(plan, Plan, Code.INVALID_PLAN, "the plan")
+            from covey_protocol.planfile import plan_from
+
+            plan = plan_from(dict(plan) if isinstance(plan, Mapping) else plan, "the plan", {})
         if plan is None and self.root is None:
             raise CoveyError(Code.INVALID_INPUT, "a goal in words needs a repository: pass `repo`")
         await self.refresh()

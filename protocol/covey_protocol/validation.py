@@ -52,8 +52,16 @@ def check_arguments(
     try:
         _validator(msgspec.json.encode(capability.parameters))(settled)
     except ValueError as error:
-        problem = str(error).removeprefix("data.").replace("cannot be validated by any", "fits no")
+        problem = str(error).removeprefix("data.")
+        if getattr(error, "rule", None) == "anyOf":
+            options = " or ".join(map(_described, getattr(error, "rule_definition", ())))
+            problem = f"{problem.partition(' cannot be validated')[0]} must be {options}"
         raise _wrong(f"{capability.name}: {problem}") from None
+
+
+def _described(schema: Mapping[str, Any]) -> str:
+    limits = [f"{key} {value}" for key, value in schema.items() if key != "type"]
+    return str(schema.get("type", "a value")) + (f" ({', '.join(limits)})" if limits else "")
 
 
 @lru_cache(maxsize=256)

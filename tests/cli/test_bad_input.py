@@ -42,6 +42,11 @@ def refusal(done, code):
         (["run", "--plan", "-"], one_step("raed_file", "{}"), "did you mean 'read_file'"),
         (["run", "--plan", "-"], one_step("read_file", "{}"), "needs the argument 'path'"),
         (["run", "--plan", "-"], one_step("read_file", "{path: [a]}"), "path must be string"),
+        (
+            ["run", "--plan", "-"],
+            one_step("run_shell", "{command: ls, timeout: 5m}"),
+            "timeout must be number",
+        ),
         (["call", "read_file", "--args", "[1]"], "", "must be a JSON object"),
         (["call", "read_file", "--args", '{"paht": "a.py"}'], "", "did you mean 'path'"),
         (["show", "g.*.>"], "", "no goal has the id"),

@@ -12,8 +12,12 @@ from tests.support.stack import COVEY, git, wait_for
 
 SHOP = {
     "shop/__init__.py": "",
-    "shop/prices.py": 'def total(prices):\n    """Add up the prices in a basket."""\n    return -sum(prices)\n',
-    "shop/checkout.py": "from shop.prices import total\n\n\ndef pay(basket):\n    return total(basket)\n",
+    "shop/prices.py": (
+        'def total(prices):\n    """Add up the prices in a basket."""\n    return -sum(prices)\n'
+    ),
+    "shop/checkout.py": (
+        "from shop.prices import total\n\n\ndef pay(basket):\n    return total(basket)\n"
+    ),
     "check.py": "from shop.checkout import pay\n\nassert abs(pay([1, 2])) == 3\n",
 }
 CHECK = f"{sys.executable} -c 'from shop.checkout import pay; assert pay([1, 2]) == 3'"

@@ -70,7 +70,8 @@ def test_a_repository_cannot_name_endpoints_or_loosen_anything(settings_of, text
 
 
 def test_a_repository_can_only_tighten_budgets_and_policy(settings_of):
-    user = '[budget]\nturns = 5\n[policy]\nmode = "interactive"\nrules = [{action = "deny", path = "a"}]'
+    user = '[budget]\nturns = 5\n[policy]\nmode = "interactive"\n'
+    user += 'rules = [{action = "deny", path = "a"}]'
     project = (
         '[budget]\nturns = 50\ndollars = 1\n[policy]\nmode = "auto"\nrules = [{action = "ask"}]'
     )

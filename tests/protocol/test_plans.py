@@ -52,9 +52,11 @@ def test_other_types_follow_the_schema():
 @pytest.mark.parametrize(
     "text",
     [
-        "steps:\r\n\r\n  - id: 1\r\n    capability: do\r\n  - id: 2\r\n    capability: do\r\n    needs: [1]\r\n",
+        "steps:\r\n\r\n  - id: 1\r\n    capability: do\r\n"
+        "  - id: 2\r\n    capability: do\r\n    needs: [1]\r\n",
         "Steps:\n- {ID: 1, Capability: do, Args: , Needs: }\n- {id: 2, capability: do, needs: 1}",
-        '{\n\t"steps": [{"id": 2, "capability": "do", "needs": [1]}, {"id": "1", "capability": "do"}]}',
+        '{\n\t"steps": [{"id": 2, "capability": "do", "needs": [1]},'
+        ' {"id": "1", "capability": "do"}]}',
         "- &base {id: 1, capability: do}\n- {<<: *base, id: 2, needs: [1, 1]}",
     ],
 )

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from covey_agents.executor.checkouts.collect import drop_after_boot
+from covey_agents.executor.checkouts.disk import area
 from covey_agents.workspace.collect import collect_store
 from covey_agents.workspace.ledger import pin
 from covey_agents.workspace.store import Store
@@ -61,3 +63,13 @@ def test_a_failed_read_leads_to_a_repair(bench, make_repo):
         Store.at(bench.home).blob(blob)
     bench.store = Store.at(bench.home)
     assert bench.files(root) == {"a": b"1\n"}
+
+
+def test_checkouts_from_an_earlier_boot_are_dropped_once(tmp_path):
+    checkout, kept = area(tmp_path, "pool") / "repo" / "0", area(tmp_path, "prepared") / "key"
+    kept.mkdir(parents=True)
+    for survives in (False, True):
+        checkout.mkdir(parents=True)
+        (checkout / "lock").touch()
+        drop_after_boot(tmp_path)
+        assert (checkout.exists(), kept.exists()) == (survives, True)

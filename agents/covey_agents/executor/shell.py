@@ -13,7 +13,7 @@ from pydantic import Field
 
 from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk
-from covey_agents.executor.checkouts.collect import collect
+from covey_agents.executor.checkouts.collect import collect, drop_after_boot
 from covey_agents.executor.checkouts.prepared import Prepared
 from covey_agents.executor.checkouts.shelf import Shelf
 from covey_agents.executor.checkouts.stage import Aftermath
@@ -106,6 +106,8 @@ class Shell:
 
     async def find_sandbox(self) -> Commands:
         async with self._probing:
+            if self._commands is None:
+                await asyncio.to_thread(drop_after_boot, self._settings.home)
             if self._commands is None or time.monotonic() > self._probe_again_at:
                 sandbox = await probe(self._settings)
                 report = log.warning if sandbox.fix else log.info

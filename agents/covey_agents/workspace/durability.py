@@ -34,10 +34,10 @@ def sync_objects(store: Path) -> None:
 
 def mend(store: Path, git: Git) -> None:
     """Drops what is torn, for the next snapshot to write again. Nearly free until the next boot."""
-    if _is_checked(store):
+    if is_checked(store):
         return
     with locked(store / "lock"):
-        if _is_checked(store):
+        if is_checked(store):
             return
         torn = [path for path in _written_since(store, _synced_at(store)) if _is_torn(path)]
         for path in sorted(torn, key=lambda path: bool(path.suffix)):
@@ -46,8 +46,8 @@ def mend(store: Path, git: Git) -> None:
         mark_checked(store)
 
 
-def mark_checked(store: Path) -> None:
-    replace_file(store / "checked", _boot())
+def mark_checked(folder: Path) -> None:
+    replace_file(folder / "checked", _boot())
 
 
 def suspect(store: Path) -> None:
@@ -63,9 +63,10 @@ def _boot() -> bytes:
     return BOOT_ID.read_bytes() if BOOT_ID.exists() else b"unknown"
 
 
-def _is_checked(store: Path) -> bool:
+def is_checked(folder: Path) -> bool:
+    """Whether the folder was marked since the machine started."""
     try:
-        return (store / "checked").read_bytes() == _boot()
+        return (folder / "checked").read_bytes() == _boot()
     except FileNotFoundError:
         return False
 

@@ -1,9 +1,11 @@
 """Removes the checkouts, goals' products and prepared dependencies that nothing has used lately."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from covey_agents.executor.checkouts import disk, pool
+from covey_agents.workspace.durability import is_checked, mark_checked
 
 HOUR, DAY = 3600, 86_400
 # Each kind of folder, and how long it is kept unused. Only parallel commands use a spare checkout.
@@ -16,11 +18,22 @@ KEPT_SECONDS = {
 }
 
 
-def collect(home: Path, max_age: float | None = None) -> int:
+def drop_after_boot(home: Path) -> None:
+    """Checkouts are never synced, so one from before a power cut may hold anything."""
+    area = disk.area(home, "")
+    if not is_checked(area):
+        collect(home, max_age=0, patterns=("pool/*/*", "git/*"))
+        area.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mark_checked(area)
+
+
+def collect(
+    home: Path, max_age: float | None = None, patterns: Iterable[str] = KEPT_SECONDS
+) -> int:
     """Returns how many folders went. `max_age`, in seconds, replaces the usual ages."""
     removed = 0
-    for pattern, seconds in KEPT_SECONDS.items():
-        oldest = time.time() - (seconds if max_age is None else max_age)
+    for pattern in patterns:
+        oldest = time.time() - (KEPT_SECONDS[pattern] if max_age is None else max_age)
         for folder in disk.area(home, "").glob(pattern):
             if _last_used(folder) > oldest or not (lock := disk.try_lock(folder)):
                 continue

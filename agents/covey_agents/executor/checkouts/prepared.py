@@ -29,7 +29,7 @@ class Prepared:
         """As `Job.origins`; None until the command has succeeded."""
         try:
             paths = json.loads((self.folder / "products").read_bytes())
-        except FileNotFoundError:
+        except (FileNotFoundError, ValueError):  # A power cut may have emptied it.
             return None
         (self.folder / "lock").touch()
         return dict.fromkeys(paths, self.folder / "files")
