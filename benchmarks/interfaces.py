@@ -74,7 +74,8 @@ async def measure(repo: Path, symbol: str) -> list[list[object]]:
     rows: list[list[object]] = []
     async with Client(repo) as covey, mcp.Client(program) as host:
         await covey.refresh()
-        name = f"{repo.name}: {len(covey.trees.store.files(covey.tree)):,} files, first index {first:.1f} s"
+        files = len(covey.trees.store.files(covey.tree))
+        name = f"{repo.name}: {files:,} files, first index {first:.1f} s"
         with serving(f"--repo={repo}") as web:
             for interface, actions in ways(repo, symbol, covey, host, web).items():
                 times = [action and await median_time(action, REPEATS) for action in actions]

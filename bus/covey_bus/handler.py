@@ -64,6 +64,10 @@ class Handler:
         keywords |= checked.model_extra or {}
         if self._context_parameter:
             keywords[self._context_parameter] = context
-        if self._is_async:
-            return await self._function(**keywords)
-        return await asyncio.to_thread(self._function, **keywords)
+        try:
+            if self._is_async:
+                return await self._function(**keywords)
+            return await asyncio.to_thread(self._function, **keywords)
+        except SystemExit as error:
+            # A wrapped program's `main` must end its call, not the agent.
+            raise CoveyError(Code.INTERNAL, f"'{self._name}' exited with {error.code}") from None

@@ -77,6 +77,8 @@ async def _bus(settings: Settings, announce: Announce) -> Finding:
         server = f"nats-server {version.major}.{version.minor}.{version.patch}"
     detail = f"{server} at {connection.address}, {len(cards)} agents"
     missing = [role for role in BUILT_IN_ROLES if role not in {card.role for card in cards}]
+    if not missing and (ailing := [card for card in cards if "problem" in card.labels]):
+        return Finding("bus", "warning", f"{ailing[0].role}: {ailing[0].labels['problem']}")
     if not missing:
         return Finding("bus", "ok", detail)
     fix = f"start one with `covey agent {missing[0]}`"

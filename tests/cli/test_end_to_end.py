@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import venv
 
 import pytest
 
@@ -144,3 +145,17 @@ def test_a_failed_check_stays_the_cause_when_the_next_try_never_starts(covey, ma
         outcome = covey(*args, cwd=make_repo(SHOP), env=model.env).json
     assert outcome["error"]["code"] == "check_failed"
     assert any("go away" in note for note in outcome["notes"])
+
+
+def test_a_check_may_name_a_virtualenv_that_is_not_active_but_a_model_may_not(
+    covey, make_repo, tmp_path
+):
+    mine, other = (tmp_path / name / "bin/python" for name in ("mine", "other"))
+    for python in (mine, other):
+        venv.create(python.parents[1], symlinks=True)
+    script = [call("run_shell", command=f"{mine} -V; {other} -V"), FIX, "Done."]
+    with ModelServer(script) as model:
+        args = ["run", "fix the total", "--no-plan", "--check", f"{mine} check.py", "--json"]
+        assert covey(*args, cwd=make_repo(SHOP), env=model.env).json["verified"]
+    assert "Python 3" in model.requests[1].last
+    assert f"{other}: No such file" in model.requests[1].last

@@ -112,7 +112,7 @@ def test_the_plan_example(covey, make_repo):
 
 
 def test_every_command_is_in_the_manual():
-    listed = set(re.findall(r"`covey ([a-z-]+)", (ROOT / "docs/cli.md").read_text()))
+    listed = set(re.findall(r"`covey ([a-z][a-z-]*)", (ROOT / "docs/cli.md").read_text()))
     assert listed == set(cli.list_commands(click.Context(cli)))
 
 

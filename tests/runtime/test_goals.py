@@ -159,7 +159,8 @@ async def test_bad_calls_are_refused_before_anything_runs(bus, capability, args,
 
 
 @pytest.mark.parametrize(
-    ("capability", "words"), [("buggy", "ZeroDivision"), ("unsendable", "JSON")]
+    ("capability", "words"),
+    [("buggy", "ZeroDivision"), ("unsendable", "JSON"), ("quitter", "exited with 3")],
 )
 async def test_a_bug_in_a_handler_fails_only_its_call(bus, capability, words):
     outcome = await run(bus, step("a", capability))

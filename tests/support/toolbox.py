@@ -87,6 +87,11 @@ def buggy() -> float:
 
 
 @agent.capability(effect="read")
+def quitter():
+    sys.exit(3)
+
+
+@agent.capability(effect="read")
 def unsendable():
     return object()
 

@@ -22,6 +22,7 @@ from covey_agents.executor.checkouts.surroundings import Job
 from covey_agents.executor.commands import Commands, users_products
 from covey_agents.executor.sandbox.probe import probe
 from covey_agents.executor.sandbox.process import MAX_OUTPUT_BYTES, Run, memory_limit
+from covey_agents.executor.sandbox.toolchains import venvs_named
 from covey_agents.workspace.disk import replace_file
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown, some
@@ -69,6 +70,8 @@ class Shell:
         self, ctx: Context, command: str, timeout: float, network: bool
     ) -> dict[str, Any]:
         _check(command)
+        # A model may use what the check names, but cannot open a folder by naming it.
+        by_user = f"{ctx.scope.check or ''} {'' if ctx.by_model else command}"
         job = Job(
             ctx.workspace,
             ctx.tree,
@@ -77,6 +80,7 @@ class Shell:
             network=network,
             origins=users_products(ctx.workspace, self._trees.store, ctx.bus.shared),
             is_local=not ctx.bus.shared,
+            named_venvs=frozenset(() if ctx.bus.shared else venvs_named(by_user)),
         )
         for tree in (job.base, job.tree):
             await self._trees.fetch(ctx.bus, tree)

@@ -44,6 +44,7 @@ class Job:
     is_setup: bool = False
     is_local: bool = False
     """Its environment is that of this machine's user, and so may name folders to show."""
+    named_venvs: frozenset[Path] = frozenset()
 
     @property
     def base(self) -> str:
@@ -84,7 +85,7 @@ class Surroundings:
     def venvs(self) -> list[Path]:
         products = (origin / path for path, origin in self._job.origins.items())
         on_path = (folder.parent for folder in toolchains.folders_in(self._host_env["PATH"]))
-        return sorted(filter(toolchains.is_venv, {*products, *on_path}))
+        return sorted(filter(toolchains.is_venv, {*products, *on_path, *self._job.named_venvs}))
 
     @cached_property
     def editable_folders(self) -> list[Path]:

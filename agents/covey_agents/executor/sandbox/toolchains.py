@@ -1,6 +1,7 @@
 """Finds the compilers and interpreters that a user's shell would run, wherever they live."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -20,6 +21,7 @@ PREFIX_MARKS = ("pyvenv.cfg", "conda-meta", "release", "VERSION", "shims")
 PREFIX_PARTS = ("lib", "lib64", "libexec", "include", "share")
 PACKAGED = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 MAX_LINKS = 8
+IN_A_BIN = re.compile(r"""(?<![^\s"'=;&|(])(/[^\s"':;&|()\0]{1,1000})/bin/\w""")
 
 
 def toolchain_paths(env: Mapping[str, str], home: Path, venvs: list[Path]) -> set[Path]:
@@ -37,6 +39,12 @@ def toolchain_paths(env: Mapping[str, str], home: Path, venvs: list[Path]) -> se
     for folder in seen:
         found.update(_with_prefix(folder, home))
     return found
+
+
+def venvs_named(command: str) -> set[Path]:
+    """The virtualenvs whose programs a command runs by their full path."""
+    named = (Path(os.path.normpath(folder)) for folder in IN_A_BIN.findall(command))
+    return set(filter(is_venv, named))
 
 
 def folders_in(value: str) -> list[Path]:

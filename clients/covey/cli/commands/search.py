@@ -13,7 +13,9 @@ from covey.cli.indexing import call_with_progress
 @click.argument("query", nargs=-1, required=True)
 @click.option("-k", "--limit", type=click.IntRange(min=1), default=10, help="How many results.")
 @click.option("--per-file", type=click.IntRange(min=1), help="The most results from one file.")
-@click.option("--source", type=click.Choice(["code", "docs", "commits"], case_sensitive=False))
+@click.option(
+    "--source", type=click.Choice(["code", "docs", "commits", "ragflow"], case_sensitive=False)
+)
 @click.option("--path", metavar="PATH", help="A file, folder or glob, from the repository's root.")
 @click.option("--language", metavar="NAME", help="Such as python or ts.")
 async def command(repo: str, as_json: bool, query: tuple[str, ...], **options: Any) -> None:
