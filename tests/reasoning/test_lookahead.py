@@ -35,11 +35,11 @@ async def test_the_code_is_as_it_was_when_the_call_ran(bench):
     assert "'paid'" in before and "'owed'" in after
 
 
-async def test_a_file_that_the_policy_withholds_brings_no_code(bench):
+async def test_a_file_that_the_policy_withholds_shows_in_no_look_up(bench):
     policy = {"rules": [{"action": "deny", "path": "src/shop/till.py"}]}
-    shop = bench([calls(DEFINITION), "Done."], FILES, policy=policy)
+    shop = bench([calls(*LOOKUPS, ("grep", {"pattern": "RATE"})), "Done."], FILES, policy=policy)
     await shop.run()
-    assert "paid" not in shop.requests[1].text
+    assert "till.py" not in shop.requests[1].last and "RATE = 0.2" in shop.requests[1].last
 
 
 async def test_a_long_file_named_by_a_short_path_brings_its_imports(bench):

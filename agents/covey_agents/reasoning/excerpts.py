@@ -102,6 +102,7 @@ def render(
         str(span)
         for span in [*passed_over, *mentioned]
         if not {span.start, span.end} <= chosen.get(span.path, set())
+        if sources.may_read(span.path)
     )
     return "\n\n".join(blocks + (["\n".join(["Also:", *unseen])] if unseen else []))
 

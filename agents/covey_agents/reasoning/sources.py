@@ -37,7 +37,7 @@ class Sources:
         """None for what is not a text file, or is one that the policy keeps from the model."""
         for _ in range(MAX_LINKS):
             entry = self._store.entry(self._tree, path)
-            if entry is None or entry.mode == FOLDER or not self._may_read(path):
+            if entry is None or entry.mode == FOLDER or not self.may_read(path):
                 return None
             if self._store.size(entry.id) > MAX_FILE_BYTES:
                 return None
@@ -48,6 +48,6 @@ class Sources:
             path = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
         return None
 
-    def _may_read(self, path: str) -> bool:
+    def may_read(self, path: str) -> bool:
         request = Request("read_file", {"path": path}, "read", staged=True)
         return judge(self._policy, request).action == "allow"

@@ -3,6 +3,8 @@
 import asyncio
 import re
 
+from msgspec import structs
+
 from covey_agents.models.conversation import Call, Prompt
 from covey_agents.reasoning import lookahead, prompts
 from covey_agents.reasoning.briefing import Briefing, attachments, brief, from_goal
@@ -14,6 +16,7 @@ from covey_agents.reasoning.sources import Sources
 from covey_agents.reasoning.toolbox import Toolbox
 from covey_agents.reasoning.transcript import Transcript, room_in
 from covey_agents.reasoning.turns import Assignment, Turns
+from covey_agents.reasoning.withholding import LOOK_UPS, readable_part
 from covey_agents.workspace.trees import Trees
 from covey_bus.context import Context
 from covey_protocol.answers import Citation
@@ -86,7 +89,7 @@ class Step:
         by_id = {}
         for call, result in zip(dispatched, results, strict=True):
             tree = result.tree or tree
-            by_id[call.id] = observe(result) + await self._code_for(call, result, tree)
+            by_id[call.id] = await self._observe(call, result, tree)
         outputs, tokens = self.transcript.outputs, self.transcript.result_tokens(len(calls))
         texts = [
             outputs.cut(by_id[call.id], tokens)
@@ -99,14 +102,15 @@ class Step:
             raise CoveyError.of(stopped)
         return texts, errors
 
-    async def _code_for(self, call: Call, result: Result, tree: str | None) -> str:
-        spans = lookahead.pointed_to(call.name, call.arguments, result.output)
-        if not spans or tree is None:
-            return ""
+    async def _observe(self, call: Call, result: Result, tree: str | None) -> str:
+        if call.name not in LOOK_UPS or result.error or tree is None:
+            return observe(result)
         await self._trees.fetch(self.ctx.bus, tree)
         sources = Sources(self._trees.store, tree, self.ctx.scope.policy)
+        output = readable_part(result.output, sources)
+        spans = lookahead.pointed_to(call.name, call.arguments, output)
         code = await asyncio.to_thread(lookahead.code_of, spans, sources)
-        return code and f"\n\n{code}"
+        return observe(structs.replace(result, output=output)) + (code and f"\n\n{code}")
 
     def new_instructions(self, calls: list[Call]) -> list[str]:
         """Those of the folders that these calls are the first to touch."""
