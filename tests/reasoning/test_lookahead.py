@@ -48,6 +48,15 @@ async def test_a_long_file_named_by_a_short_path_brings_its_imports(bench):
     assert "1\timport decimal" in shop.requests[0].text
 
 
+@pytest.mark.parametrize(
+    "place", ['File "/env/site-packages/shop/till.py", line 100', "blob/main/src/shop/till.py#L100"]
+)
+async def test_a_line_of_an_installed_copy_or_a_link_is_shown(bench, place):
+    shop = bench(["Done."], FILES)
+    await shop.run(f"Fix the total of the prices.\n{place}")
+    assert "80\tv78 = 78" in shop.requests[0].text and "120\tv118 = 118" in shop.requests[0].text
+
+
 async def test_weaker_matches_are_named_but_not_shown(bench):
     files = {f"shop/m{n}.py": f"def voucher_{n}():\n    return 'kept'\n" for n in range(12)}
     shop = bench(["Done."], files)

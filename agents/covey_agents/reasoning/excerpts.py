@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from covey_agents.index.syntax import definitions, language_of
@@ -16,7 +17,7 @@ AROUND_NAMED_LINE = 20
 MAX_LINE_CHARS = 400
 MAX_NAMED = 4
 
-_PATH = re.compile(r"""(?<![\w./-])([\w./-]{1,300}\.\w+)(?::(\d{1,7})|", line (\d{1,7}))?""")
+_PATH = re.compile(r"""(?<![\w./-])([\w./-]{1,300}\.\w+)(?:(?::|#L)(\d{1,7})|", line (\d{1,7}))?""")
 _IMPORT = re.compile(
     r"import |from \S+ import |#include|us(?:e|ing) \S+;|.{0,60}\brequire\b ?[('\"]"
 )
@@ -46,9 +47,10 @@ def named_in(task: str, sources: Sources) -> list[Span]:
     for match in _PATH.finditer(task):
         names = match[1].split("/")
         shortest = min(2, len(names)) if names[0] != "." else 1
-        tails = ("/".join(names[skip:]) for skip in range(len(names) - shortest + 1))
-        path = next(filter(sources.exists, tails), None)
-        if path := path or (sources.ending_with(match[1]) if "/" in match[1] else None):
+        tails = ["/".join(names[skip:]) for skip in range(len(names) - shortest + 1)]
+        # An installed package's paths lack a folder such as src/.
+        longer = (sources.ending_with(tail) for tail in tails if "/" in tail)
+        if path := next(chain(filter(sources.exists, tails), filter(None, longer)), None):
             line = int(match[2] or match[3] or 0)
             spans.append(Span.around(path, line, AROUND_NAMED_LINE) if line else Span(path, 0, 0))
     return list(dict.fromkeys(reversed(spans)))[:MAX_NAMED]  # a traceback ends where it matters

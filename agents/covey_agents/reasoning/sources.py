@@ -29,9 +29,16 @@ class Sources:
 
     def ending_with(self, tail: str) -> str | None:
         """People and models shorten paths. A short one counts if only one file ends that way."""
-        tail = f"/{tail}"
-        matches = [path for path in self.paths if path.endswith(tail)]
+        namesakes = self._by_name.get(posixpath.basename(tail), ())
+        matches = [path for path in namesakes if path.endswith(f"/{tail}")]
         return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path in self.paths:
+            paths.setdefault(posixpath.basename(path), []).append(path)
+        return paths
 
     def lines(self, path: str) -> list[str] | None:
         """None for what is not a text file, or is one that the policy keeps from the model."""
