@@ -20,7 +20,7 @@ def lesson_of(outcome: Outcome, changed: Sequence[str], check: str | None) -> Me
     goal = brief(outcome.goal, 240)
     parts = [f'Earlier goal: "{goal}".' if goal else "An earlier plan."]
     if changed:
-        parts.append(f"Its patch changed {some(changed, MOST_PATHS)}.")
+        parts.append(f"It offered a patch to {some(changed, MOST_PATHS)}.")
     elif cited := list(dict.fromkeys(citation.path for citation in outcome.citations)):
         parts.append(f"The answer was in {some(cited, MOST_PATHS)}.")
     if outcome.verified and check:

@@ -13,6 +13,7 @@ MOST_QUERY_CHARACTERS = 4_000
 LEAST_SHARE = 0.3
 """Of the best score: what matches less is left out."""
 LEAST_SIMILARITY = 0.35
+SHORT_QUERY_TERMS = 12
 
 _WEIGHTS = {"note": 1.0, "convention": 0.7, "lesson": 0.6}
 # A repository has too few memories for their counts to show which words are common.
@@ -36,9 +37,16 @@ def relevant(
     rarity = {term: math.log(1 + (len(counts) + 1) / (n + 0.5)) for term, n in holders.items()}
     usual_length = sum(count.total() for count in counts) / max(len(counts), 1) or 1
     lexical = []
-    for count in counts:
+    for memory, count in zip(memories, counts, strict=True):
         damping = 1.2 * (0.5 + 0.5 * count.total() / usual_length)
         shared = wanted & count.keys()
+        # A long bug report shares a word or two with anything.
+        if (
+            memory.kind != "note"
+            and len(wanted) > SHORT_QUERY_TERMS
+            and len(shared) < max(3, len(count) / 4)
+        ):
+            shared = set()
         lexical.append(sum(rarity[t] * count[t] / (count[t] + damping) for t in sorted(shared)))
     best_lexical = max(lexical, default=0) or 1
     scores = []

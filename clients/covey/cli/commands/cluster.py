@@ -138,7 +138,11 @@ def serve(config: Path, data: Path | None) -> None:
     program = _server_program().absolute()
     text, is_old = config.read_text(), (version_of(program) or ()) < SYNCS_SINCE
     if is_old and "routes:" in text:
-        say("Warning: replicas of a nats-server older than 2.10 can lose goals after a crash.")
+        raise CoveyError(
+            Code.INVALID_CONFIG,
+            f"{program} is older than 2.10, and its replicas can lose goals after a crash: "
+            "install a newer one, or run a single server",
+        )
     if is_old and "sync_interval" in text:
         raise CoveyError(
             Code.INVALID_CONFIG,
