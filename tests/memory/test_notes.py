@@ -110,7 +110,7 @@ def test_a_successful_goal_leaves_a_lesson_without_asking_the_model(covey, make_
 
 
 async def test_a_long_report_recalls_no_convention_that_shares_a_stray_word(client, make_repo):
-    guide = "# Contributing\n\n## Releases\n\nAlways tag a release before you announce it on the news page.\n"
+    guide = "# Releases\n\nAlways tag a release before you announce it on the news page.\n"
     report = "Sorting a page of results by date raises TypeError when a row has no timestamp, "
     report += "because the comparison key mixes naive values, aware values and None."
     async with client(make_repo({"CONTRIBUTING.md": guide})) as covey:
