@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from covey.local.stack import Stack
+from covey_agents.config.load import typed_path
 from covey_agents.config.settings import Settings
 from covey_bus.address import Address
 
@@ -15,7 +15,7 @@ def named_bus(settings: Settings) -> Address | None:
     if settings.bus.credentials:
         from covey_bus.credentials import address_from
 
-        return address_from(Path(settings.bus.credentials).expanduser(), settings.bus.url)
+        return address_from(typed_path(settings.bus.credentials), settings.bus.url)
     return Address(settings.bus.url) if settings.bus.url else None
 
 

@@ -4,12 +4,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+# JSON has no infinity.
+Amount = Annotated[float, Meta(gt=0, le=1e12)]
+
 
 class Budget(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     turns: Annotated[int, Meta(gt=0)] = 100
     tokens: Annotated[int, Meta(gt=0)] = 5_000_000
-    dollars: Annotated[float, Meta(gt=0)] = 10.0
-    seconds: Annotated[float, Meta(gt=0)] = 7200.0
+    dollars: Amount = 10.0
+    seconds: Amount = 7200.0
     """Time spent waiting for an approval is not counted."""
 
 

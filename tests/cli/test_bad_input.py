@@ -1,8 +1,12 @@
 """Bad input gets one line that names the cause, and the right exit code."""
 
+import os
 import socket
+import subprocess
 
 import pytest
+
+from tests.support.stack import COVEY
 
 CYCLE = """steps:
   - {id: a, capability: read_file, args: {path: a.py}, needs: [b]}
@@ -35,6 +39,8 @@ def refusal(done, code):
         (["run"], "", "the goal is empty"),
         (["run", "-"], "x" * 300_000, "the limit is 200000"),
         (["run", "x", "--max-turns", "0"], "", "the budget"),
+        (["run", "x", "--max-time", "inf"], "", "the budget"),
+        (["ask", "why?", "--repo", "~nobody-at-all/x"], "", "no such folder"),
         (["run", "x", "--attach", "nothing.png"], "", "nothing.png: no such file"),
         (["run", "--plan", "nothing.yaml"], "", "nothing.yaml: No such file"),
         (["run", "--plan", "-", "--no-plan"], "", "exclude each other"),
@@ -86,3 +92,9 @@ def test_a_locale_that_is_not_utf8_changes_nothing(covey, make_repo):
     root = make_repo({"日本.txt": "größe"})
     arguments = ("read_file", "--args", '{"path": "日本.txt"}', "--json")
     assert covey("call", *arguments, cwd=root, env=ascii_only).json == "größe"
+
+
+def test_closed_standard_streams_are_no_error(covey, repo):
+    command = ["sh", "-c", '"$@" <&- 2>&-', "sh", *COVEY, "ask", "x", "--json"]
+    done = subprocess.run(command, cwd=repo, env=os.environ | covey.env, capture_output=True)
+    assert (done.returncode, done.stdout[:1]) == (0, b"{")

@@ -73,7 +73,7 @@ def test_a_repository_can_only_tighten_budgets_and_policy(settings_of):
     user = '[budget]\nturns = 5\n[policy]\nmode = "interactive"\n'
     user += 'rules = [{action = "deny", path = "a"}]'
     project = (
-        '[budget]\nturns = 50\ndollars = 1\n[policy]\nmode = "auto"\nrules = [{action = "ask"}]'
+        '[budget]\nturns = "50.0"\ndollars = 1\n[policy]\nmode = "auto"\nrules = [{action = "ask"}]'
     )
     settings = settings_of(project, user)
     assert (settings.budget.turns, settings.budget.dollars) == (5, 1)

@@ -24,7 +24,15 @@ VARIABLES = {
 
 def state_folder() -> Path:
     home = os.environ.get("COVEY_HOME")
-    return Path(home).expanduser().resolve() if home else platformdirs.user_state_path("covey")
+    return typed_path(home) if home else platformdirs.user_state_path("covey")
+
+
+def typed_path(path: str | Path) -> Path:
+    """Where a path leads. As in a shell, `~name` is an ordinary name if there is no such user."""
+    try:
+        return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    except FileNotFoundError:
+        raise CoveyError(Code.INVALID_INPUT, "the current folder no longer exists") from None
 
 
 def user_config_file() -> Path:

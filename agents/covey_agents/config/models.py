@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from covey_agents.config.providers import split_name
 from covey_agents.config.section import Section
+from covey_protocol.budget import Amount
 
 ToolMode = Literal["auto", "native", "json"]
 Price = Annotated[float, Meta(ge=0)]
@@ -26,7 +27,7 @@ class ModelChoice(Section, frozen=True):
     input_price: Price | None = None
     """Dollars for a million tokens. Unset, it is looked up."""
     output_price: Price | None = None
-    timeout: Annotated[float, Meta(gt=0)] = 1800
+    timeout: Amount = 1800
     """Seconds that the server may stay silent."""
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from covey_agents.config.settings import Settings
+from covey_protocol.budget import Budget
 from covey_protocol.errors import Code, CoveyError
 
 # Both run only inside the sandbox.
@@ -20,8 +21,9 @@ def tighten(
     merged = values | {key: project[key] for key in COMMANDS if key in project}
 
     budget = msgspec.structs.asdict(user.budget)
-    for key, limit in project.get("budget", {}).items():
-        budget[key] = min(budget[key], type(budget[key])(limit))
+    asked = msgspec.convert(project.get("budget", {}), Budget, strict=False)
+    for key in project.get("budget", {}):
+        budget[key] = min(budget[key], getattr(asked, key))
     merged["budget"] = budget
 
     policy = project.get("policy", {})

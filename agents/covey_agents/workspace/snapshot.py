@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from covey_agents.config.load import user_config_file
+from covey_agents.config.load import typed_path, user_config_file
 from covey_agents.config.settings import Settings
 from covey_agents.workspace.disk import io_errors, replace_file
 from covey_agents.workspace.git import Git
@@ -29,7 +29,7 @@ ENVIRONMENT = frozenset(
 
 def find_root(folder: Path) -> Path:
     """The repository around `folder`; or `folder`, if there is none or that one ignores it."""
-    folder = Path(os.path.realpath(folder.expanduser()))
+    folder = typed_path(folder)
     if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
         raise CoveyError(Code.INVALID_INPUT, f"no such folder: {shown(str(folder))}")
     if shown(str(folder)) != str(folder):

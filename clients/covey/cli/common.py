@@ -90,8 +90,9 @@ def report_error(error: Exception, as_json: bool) -> int:
         error = CoveyError(Code.INVALID_INPUT, error.format_message())
     elif isinstance(error, OSError):
         error = CoveyError(Code.IO_ERROR, str(error))
-    if not isinstance(error, CoveyError):
-        raise error
+    elif not isinstance(error, CoveyError):
+        sys.excepthook(type(error), error, error.__traceback__)
+        error = CoveyError(Code.INTERNAL, f"a bug in Covey: {error!r}")
     say(f"covey: {one_line(error)}")
     if as_json:
         show_json({"status": "failed", "error": error.failure})

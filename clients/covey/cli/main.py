@@ -85,18 +85,34 @@ def _use_utf8() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
 
 
+def _open_closed_streams() -> None:
+    """A daemon or a job runner may start us without them."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+
+
+def _give_up_stdout() -> None:
+    """Its reader has gone or its disk is full, and Python's flush at exit must not fail too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main() -> None:
     _use_utf8()
+    _open_closed_streams()
     try:
         code = covey.main(prog_name="covey", standalone_mode=False)
     except (click.Abort, KeyboardInterrupt):
         code = 130
     except BrokenPipeError:
-        # The reader has gone, so Python's own flush at exit must have somewhere to write.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _give_up_stdout()
         code = 1
     except Exception as error:
         from covey.cli.common import report_error
 
-        code = report_error(error, as_json="--json" in sys.argv)
+        try:
+            code = report_error(error, as_json="--json" in sys.argv)
+        except OSError:
+            _give_up_stdout()
+            code = 1
     sys.exit(code if isinstance(code, int) else 0)
