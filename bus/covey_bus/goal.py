@@ -1,11 +1,12 @@
 """A goal, from the side of whoever submitted it or looks at it later."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from typing import Literal
 
 from covey_bus.bus import Bus
-from covey_bus.direct import Approver
+from covey_bus.direct import AGENT_WAIT_SECONDS, Approver
 from covey_protocol import subjects
 from covey_protocol.errors import Code, CoveyError, Failure
 from covey_protocol.events import Event, event_of
@@ -21,6 +22,7 @@ class GoalHandle:
     def __init__(self, bus: Bus, goal: str, run: int) -> None:
         self.id, self.run, self._bus = goal, run, bus
         self._end: End | None = None
+        self._unattended_since: float | None = None
 
     async def log(self) -> list[Entry]:
         """Every fact of every run, in order."""
@@ -42,7 +44,7 @@ class GoalHandle:
     async def result(self) -> Outcome:
         """Waits for the goal's end. A failure is in the outcome, not raised."""
         if self._end is None:
-            self._end = await self._bus.log.end_of(self.id, self.run)
+            self._end = await self._bus.log.end_of(self.id, self.run, self._expect_a_coordinator)
         return await self._complete(self._end.outcome)
 
     async def events(self, progress: bool = True) -> AsyncIterator[Event]:
@@ -83,6 +85,8 @@ class GoalHandle:
                         if state and state.goal.run >= self.run:
                             self._end = state.end
                             yield state, event_of(entry.fact)
+                if item == "reread" and not self._end:
+                    await self._expect_a_coordinator()
 
     async def cancel(self) -> None:
         """Stops the goal. What it has changed so far stays as its patch."""
@@ -120,6 +124,18 @@ class GoalHandle:
                 if any(other.key == question.key for other in waiting):
                     await self._bus.log.write(self.id, await approver(question))
         return await self.result()
+
+    async def _expect_a_coordinator(self) -> None:
+        """Without one the goal cannot move, and whoever waits for it would wait for ever."""
+        if (await self._bus.registry.directory()).has_agent(subjects.COORDINATOR):
+            self._unattended_since = None
+            return
+        self._unattended_since = self._unattended_since or time.monotonic()
+        if time.monotonic() - self._unattended_since > AGENT_WAIT_SECONDS:
+            raise CoveyError(
+                Code.NO_AGENT,
+                f"no coordinator is alive: see `covey doctor`. Goal {self.id} goes on once one is",
+            )
 
     async def _question(self, approval: str | None) -> Question:
         waiting = {approval_of(q).id: q for q in (await self.state()).open_questions()}

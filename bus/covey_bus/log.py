@@ -85,11 +85,15 @@ class Log:
         run = max(run, len(await self._archive.parts(goal)))
         return run - 1 if run else None
 
-    async def end_of(self, goal: str, run: int) -> End:
+    async def end_of(self, goal: str, run: int, on_quiet: Callable[[], Awaitable[None]]) -> End:
+        """`on_quiet` is called now and then while it has not come."""
+
         async def archived() -> End | None:
             parts = await self._archive.parts(goal)
             entries = await self._entries(await self._archive.read(parts[run : run + 1]))
             state = fold(entries)
+            if state is None:
+                await on_quiet()
             return state.end if state else None
 
         async with self.expect(subjects.end(goal, run), End) as end:

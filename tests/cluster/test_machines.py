@@ -1,7 +1,10 @@
 """Whole goals on agents that share nothing but the bus."""
 
+import asyncio
+
 import pytest
 
+from covey import CoveyError
 from covey_protocol.capability import BUILT_IN_ROLES
 from tests.support.cluster import Machines, SecuredMachines
 from tests.support.model_server import ModelServer, call
@@ -79,3 +82,21 @@ async def test_calls_go_to_the_executor_that_has_the_tree(machines, make_repo):
         holder = next(card for card in await client.agents() if card.id == first)
         machines.end(holder.pid)
         assert (await run(client, read)).steps[0].agent not in (first, None)
+
+
+async def test_waiting_ends_when_no_coordinator_is_alive_and_the_goal_is_kept(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("covey_bus.goal.AGENT_WAIT_SECONDS", 0)
+    with Machines(tmp_path) as machines:
+        machines.serve()
+        await asyncio.to_thread(machines.await_agents, first := machines.agent("coordinator"))
+        first.terminate()
+        first.wait()
+        async with machines.client() as covey:
+            step = {"id": "a", "capability": "merge", "args": {"changes": []}}
+            goal = await covey.submit(plan={"steps": [step]})
+            with pytest.raises(CoveyError, match="no coordinator is alive"):
+                await goal.result()
+            await asyncio.to_thread(machines.await_agents, machines.agent("coordinator"))
+            assert (await goal.result()).steps[0].agent.startswith("coordinator")
