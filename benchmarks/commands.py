@@ -15,7 +15,7 @@ import psutil
 from benchmarks.harness import COVEY, fresh_home, print_table, run_time
 
 REPEATS = 9
-SETTLE_SECONDS, IDLE_SECONDS = 15, 30
+SETTLE_SECONDS, IDLE_SECONDS = 15, 20
 
 
 def stack_processes():

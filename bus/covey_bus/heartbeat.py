@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -63,10 +62,11 @@ class Heartbeat:
             await asyncio.sleep(BEAT_SECONDS)
 
     async def _announce(self, registry: Registry) -> None:
-        announced = time.monotonic()
+        pause = CARD_SECONDS
         while True:
-            await asyncio.sleep(BEAT_SECONDS)
-            if not self._stopping and time.monotonic() - announced >= CARD_SECONDS - 0.1:
+            await asyncio.sleep(pause)
+            pause = BEAT_SECONDS
+            if not self._stopping:
                 with suppress(CoveyError):
                     await registry.announce(self._card())
-                    announced = time.monotonic()
+                    pause = CARD_SECONDS

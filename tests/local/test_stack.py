@@ -120,3 +120,18 @@ def test_a_stack_that_cannot_start_says_why(own_stack, cause):
     done = own_stack("up")
     assert done.code and len(done.stderr.splitlines()) == 1 and str(own_stack.path) in done.stderr
     culprit.unlink()
+
+
+def test_an_agent_that_has_grown_is_replaced_once_the_stack_is_at_rest(own_stack, make_repo):
+    before = pids(own_stack)
+    lines = "".join(f"def f{n}(x):\n    return f{n + 1}(x) + shared(x)\n" for n in range(4000))
+    files = {f"m{n}.py": f"from base import shared\nN = {n}\n{lines}" for n in range(12)}
+    repo = make_repo(files | {"base.py": "def shared(x):\n    return x\n"})
+    assert own_stack("run", "rename shared to common", cwd=repo).code == 0
+
+    def held():
+        return sum(process.memory_info().rss for process in processes(own_stack))
+
+    assert held() > 600 << 20
+    wait_for(lambda: pids(own_stack) != before and len(own_stack.agents()) == len(before))
+    assert held() < 600 << 20

@@ -6,7 +6,7 @@ from covey_bus.bus import Bus
 from covey_bus.layout import ACK_WAIT_SECONDS
 from covey_bus.sweeper import Sweeper
 
-PAUSE_SECONDS = 2.0
+PAUSE_SECONDS = 4.0
 
 
 async def archive_ended_goals(bus: Bus, agent_id: str, after_seconds: float) -> None:

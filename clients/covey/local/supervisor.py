@@ -41,6 +41,8 @@ class Supervisor:
         self._crashes = dict.fromkeys(roles, 0)
         self._restart_at = dict.fromkeys(roles, 0.0)
         self._queued: set[str] = set()
+        self._replaced: set[str] = set()
+        self._weighed = False
         self._busy_at = time.time()
         self._ending: signal.Signals | None = None
 
@@ -145,12 +147,15 @@ class Supervisor:
 
     async def _adjust(self, bus: Bus) -> None:
         has_goals = any(await bus.backlog(GOALS_QUEUE))
+        everyone: list[AgentCard] = []
         for role, cards in (await self._cards(bus)).items():
             if cards and len(cards) == len(self._agents[role]):
                 await self._resize(bus, role, cards, has_goals)
+            everyone += cards
         if has_goals:
             self._busy_at = time.time()
             return
+        self._slim_down(everyone)
         # Held to the end: a command that comes now waits, and then starts a new stack.
         with locked(self._files.users_lock, fcntl.LOCK_EX | fcntl.LOCK_NB) as unused:
             last_use = max(self._busy_at, self._files.users_lock.stat().st_mtime)
@@ -163,18 +168,42 @@ class Supervisor:
                 os._exit(0)
 
     async def _resize(self, bus: Bus, role: str, cards: list[AgentCard], has_goals: bool) -> None:
-        processes = {agent.pid: agent for agent in self._agents[role]}
-        loads = [scaling.Load(card, processes[card.pid].memory_info().rss) for card in cards]
         lanes = cards[0].lanes if has_goals else {}
         waiting = sum([(await bus.backlog(lane_queue(role, lane))).waiting for lane in lanes])
+        replaced = next((card for card in cards if card.id in self._replaced), None)
         # Only a queue that is still there at the next look is worth a process.
-        if role in self._queued and scaling.needs_another(role, loads, waiting):
+        if role in self._queued and scaling.needs_another(role, len(cards), waiting):
             self._add(role)
-        elif card := scaling.to_retire(role, loads):
-            self._agents[role].remove(process := processes[card.pid])
+        elif len(cards) > 1 and (card := replaced or scaling.surplus(cards)):
+            self._replaced.discard(card.id)
+            self._agents[role].remove(process := self._process_of(card))
             self._leaving.append(process)
             ask_to_end(process)
         self._queued = self._queued | {role} if waiting else self._queued - {role}
+
+    def _slim_down(self, cards: list[AgentCard]) -> None:
+        """An agent leaves only once its successor has joined."""
+        self._replaced &= {card.id for card in cards}
+        resting = all(card.idle_seconds >= scaling.REST_SECONDS for card in cards)
+        if self._replaced or self._leaving or not resting:
+            self._weighed = False
+        elif not self._weighed:
+            processes = list(map(self._process_of, cards))
+            loads = [
+                scaling.Load(card, process.memory_info().rss, bool(process.children()))
+                for card, process in zip(cards, processes, strict=True)
+            ]
+            others = sum(p.memory_info().rss for p in (psutil.Process(), self._server) if p)
+            for card in scaling.overgrown(loads, others):
+                self._replaced.add(card.id)
+                self._add(card.role)
+            self._weighed = not any(load.has_children for load in loads)
+
+    def _process_of(self, card: AgentCard) -> psutil.Process:
+        for agent in self._agents[card.role]:
+            if agent.pid == card.pid:
+                return agent
+        raise psutil.NoSuchProcess(card.pid)
 
 
 def main(home: Path) -> None:
