@@ -4,7 +4,7 @@ import asyncio
 
 from covey import Agent
 
-agent = Agent("bench", concurrency={"query": 128, "execute": 1})
+agent = Agent("bench", concurrency={"query": 512, "execute": 1})
 
 
 @agent.capability(effect="read")

@@ -189,7 +189,7 @@ class Agent:
         # Messages come and go by the thousand, and the collector's defaults spend a fifth of the
         # time looking at them and at everything that was imported.
         gc.freeze()
-        gc.set_threshold(20_000, 3, 10)
+        gc.set_threshold(100_000, 3, 10)
         asyncio.run(main())
 
     async def serve(self, address: Address) -> None:
