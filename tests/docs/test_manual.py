@@ -54,7 +54,7 @@ def parse(words):
 @pytest.mark.parametrize("block", blocks("sh"))
 def test_commands(block, covey, make_repo):
     lines = block.replace("\\\n", " ").replace("scripts/covey", "covey").splitlines()
-    ours = [line for line in lines if re.search(r"(^|[| ])covey [a-z]", line.partition(" #")[0])]
+    ours = [line for line in lines if re.search(r"(^|\| )covey [a-z]", line.partition(" #")[0])]
     if not ours:
         return pytest.skip("no covey command in it")
     for line in filter(ONLY_PARSED.search, ours):

@@ -6,6 +6,7 @@ import signal
 import socket
 import stat
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -130,8 +131,12 @@ def test_an_agent_that_has_grown_is_replaced_once_the_stack_is_at_rest(own_stack
     assert own_stack("run", "rename shared to common", cwd=repo).code == 0
 
     def held():
-        return sum(process.memory_info().rss for process in processes(own_stack))
+        total = 0
+        for process in processes(own_stack):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total
 
     assert held() > 600 << 20
-    wait_for(lambda: pids(own_stack) != before and len(own_stack.agents()) == len(before))
-    assert held() < 600 << 20
+    wait_for(lambda: held() < 600 << 20)
+    assert pids(own_stack).keys() == before.keys() and pids(own_stack) != before

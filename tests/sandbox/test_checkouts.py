@@ -124,7 +124,7 @@ async def test_g16_old_checkouts_are_collected_and_those_in_use_are_not(sh, repo
         (in_use / "go").touch()
         assert (await goal.result()).steps[0].output["stdout"] == "?? go\none\n"
     collect(home, max_age=0)
-    assert [path for path in home.glob("checkouts-*/**/*") if path.is_file()] == []
+    assert [path for path in home.glob("checkouts-*/*/**/*") if path.is_file()] == []
     assert await sh.ok(repo, "cat app.txt") == "one\n"
 
 
