@@ -99,10 +99,13 @@ def test_a_write_cut_short_changes_nothing(bench, make_repo):
 
 def interrupt(bench, patch):
     """Kills an apply when it has replaced one file and not the other."""
-    for nth in itertools.count():
-        assert with_fault(patch.apply, nth, "kill") == -signal.SIGKILL
-        if (patch.root / "edited").read_text() == "5":
+    nth = 0
+    while True:
+        code = with_fault(patch.apply, nth, "kill")
+        if [(patch.root / name).read_text() for name in ("edited", "z")] == ["5", "4"]:
             return
+        # How many of the store's files need a sync first varies, so the moment can be missed.
+        nth = nth + 1 if code == -signal.SIGKILL else 0
         recover(bench.home)
         if patch.applied:
             patch.undo()
