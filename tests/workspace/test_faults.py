@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,8 +36,13 @@ def with_fault(action, nth, fault):
             if count == nth or (count > nth and fault == "lasting"):
                 raise OSError(errno.ENOSPC, "No space left on device")
 
+    def sync(descriptor):
+        # How many of the store's objects are new enough to need one changes with the clock.
+        if "objects" not in Path(f"/proc/self/fd/{descriptor}").resolve().parts:
+            watch("fsync", ())
+
     try:
-        os.fsync = lambda descriptor: watch("fsync", ())
+        os.fsync = sync
         sys.addaudithook(watch)
         action()
         code = NO_FAULT if next(writes) <= nth else SUCCEEDED
@@ -104,7 +110,6 @@ def interrupt(bench, patch):
         code = with_fault(patch.apply, nth, "kill")
         if [(patch.root / name).read_text() for name in ("edited", "z")] == ["5", "4"]:
             return
-        # How many of the store's files need a sync first varies, so the moment can be missed.
         nth = nth + 1 if code == -signal.SIGKILL else 0
         recover(bench.home)
         if patch.applied:
