@@ -242,7 +242,7 @@ async def test_nobody_gets_in_without_a_key_or_with_a_revoked_one(cluster):
     async def admitted(**options):
         try:
             connection = await nats.connect(address.servers, allow_reconnect=False, **options)
-        except (nats.errors.Error, ConnectionResetError):
+        except (nats.errors.Error, OSError):  # A refusal may cut the connection.
             return False
         await connection.close()
         return True
