@@ -18,6 +18,7 @@ from covey_protocol.policy import Policy, Rule
 from covey_protocol.scope import Scope
 from tests.support.cluster import SecuredMachines
 from tests.support.plans import marks_in, run, step, until
+from tests.support.stack import grant
 
 TOOLBOX = "from tests.support.toolbox import agent; agent.run()"
 SITE_RULES = """
@@ -165,6 +166,47 @@ async def test_an_agent_answers_only_to_an_inbox(cluster, tmp_path):
         await goal.cancel()
 
 
+@pytest.mark.parametrize("member", ["observer", "client", "rogue"])
+async def test_the_servers_answer_on_a_facts_subject_is_no_fact(cluster, tmp_path, member):
+    """NATS checks no reply subject, so the answer is stored. That may only hold the goal up."""
+    async with cluster.client() as operator, raw(cluster, member) as connection:
+        goal, key = await waiting_for_approval(operator, tmp_path / "marks")
+        before = await goal.log()
+        for fact in ("control.ev.decision", "toolbox.ev.result"):
+            await connection.publish("$JS.API.INFO", reply=f"g.{goal.id}.{fact}.{key}")
+        await connection.request("$JS.API.INFO")
+        await settled(operator)
+        assert (await goal.log(), (await goal.status()).status) == (before, "waiting")
+        with pytest.raises(CoveyError, match="unreadable"):
+            await goal.approve()
+        await goal.cancel()
+    assert not marks_in(tmp_path / "marks")
+
+
+async def test_a_members_own_bytes_keep_their_subject_wherever_they_are_sent(cluster, tmp_path):
+    async def redirect(data, target):
+        """Stores them where the member may write, and has them delivered where it may not."""
+        await rogue.request("$KV.covey_trees.mine", data)
+        config = {"filter_subject": "$KV.covey_trees.mine", "ack_policy": "none"}
+        request = msgspec.json.encode({"stream_name": "KV_covey_trees", "config": config})
+        created = await rogue.request("$JS.API.CONSUMER.CREATE.KV_covey_trees", request)
+        consumer = f"KV_covey_trees.{msgspec.json.decode(created.data)['name']}"
+        await rogue.publish(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", b"1", target)
+        await rogue.request("$JS.API.INFO")
+
+    async with cluster.client() as operator, raw(cluster, "rogue") as rogue:
+        goal, key = await waiting_for_approval(operator, tmp_path / "marks")
+        decision = f"g.{goal.id}.control.ev.decision.{key}"
+        for target in (decision, f"live.{decision}"):
+            await redirect(encode(Decision(key=key, granted=True)), target)
+        await redirect(b'{"name": "MINE", "subjects": ["mine"]}', "$JS.API.STREAM.CREATE.MINE")
+        await settled(operator)
+        assert b"stream not found" in (await rogue.request("$JS.API.STREAM.INFO.MINE")).data
+        await goal.deny()
+        assert (await goal.result()).error.code == "denied"
+    assert not marks_in(tmp_path / "marks")
+
+
 async def test_a_plug_in_cannot_have_another_step_run_with_its_arguments(cluster, tmp_path):
     async with cluster.client() as operator, raw(cluster, "rogue") as rogue:
         goal, key = await waiting_for_approval(operator, tmp_path / "marks")
@@ -189,9 +231,6 @@ async def test_a_plug_ins_calls_are_judged_by_the_goals_policy(cluster, tmp_path
 
     def forward(capability, loosen=False, **args):
         return step("a", "forward", capability=capability, args=args, loosen=loosen)
-
-    async def grant(question):
-        return Decision(key=question.key, granted=True)
 
     async with cluster.client() as operator:
         assert (await run(operator, forward("shout", text="a"))).answer == "A"

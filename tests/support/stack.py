@@ -6,8 +6,13 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
+
+from covey_protocol.facts import Decision
 
 COVEY = [sys.executable, "-m", "covey"]
 
@@ -79,6 +84,25 @@ class Home:
     def close(self):
         self.end_processes()
         self("down")
+
+
+@contextmanager
+def configured_home(path, config, secret):
+    """A home with this `config.toml`, which `Client` uses too. No log of it may show `secret`."""
+    home = Home(path)
+    (home.path / "config.toml").write_text(config)
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("COVEY_HOME", str(home.path))
+            yield home
+    finally:
+        home.close()
+    assert not [log for log in home.path.glob("logs/*") if secret in log.read_text()]
+
+
+async def grant(question):
+    """An approver that says yes."""
+    return Decision(key=question.key, granted=True)
 
 
 def wait_for(condition, seconds=60):
