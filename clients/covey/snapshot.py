@@ -22,9 +22,9 @@ class Snapshot:
         return cls(await view_of(ctx, _trees(state_folder())))
 
     def paths(self) -> list[str]:
-        """Every file. Links are left out, since they may lead nowhere."""
-        files = self._view.store.files(self._view.tree)
-        return sorted(path for path, entry in files.items() if entry.mode != LINK)
+        """Every file that the policy lets be read. Links are left out: they may lead nowhere."""
+        files = self._view.store.files(self._view.tree).items()
+        return sorted(p for p, entry in files if entry.mode != LINK and self._view.may_read(p))
 
     def read(self, path: str) -> bytes:
         return self._view.file(path)[1]

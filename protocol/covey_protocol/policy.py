@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -47,6 +47,8 @@ class Request(Struct, frozen=True):
     root: str = ""
     online: bool = False
     """This call asks for the network, on top of its capability's effect."""
+    reached: Sequence[str] = ()
+    """Paths from the root that it proves to touch: where links lead, and what it has changed."""
 
 
 class Ruling(Struct, frozen=True):
@@ -64,12 +66,26 @@ def judge(policy: Policy, request: Request) -> Ruling:
     return ruling
 
 
+def may_read(policy: Policy, path: str) -> bool:
+    """Whether a file may show in a listing or a search: no path rule keeps it from `read_file`."""
+    return not any(_guards(rule, "read_file", path) for rule in policy.rules)
+
+
+def denies_reading(policy: Policy, capability: str, path: str) -> bool:
+    """Whether a path rule keeps the file from a capability that reads it along the way."""
+    return any(rule.action == "deny" and _guards(rule, capability, path) for rule in policy.rules)
+
+
+def _guards(rule: Rule, capability: str, path: str) -> bool:
+    if rule.path is None or rule.action == "allow":
+        return False
+    return _matches(rule, Request(capability, {}, "read", staged=True, reached=[path]))
+
+
 def _by_rules(policy: Policy, request: Request) -> Ruling:
     name = request.capability
     if policy.read_only and request.effect in ("write", "execute") and not request.delegates:
         return Ruling("deny", f"{name} can change things, and this goal is read-only")
-    if not policy.rules:
-        return _by_default(policy, request)
     matching = [rule for rule in policy.rules if _matches(rule, request)]
     # The strictest rule wins, so a repository's rules can only tighten the user's.
     if any(rule.action == "deny" for rule in matching):
@@ -96,16 +112,20 @@ def _by_default(policy: Policy, request: Request) -> Ruling:
 
 
 def _matches(rule: Rule, request: Request) -> bool:
-    if rule.effect not in (None, request.effect, "network" if request.online else None):
+    if rule.effect is not None and rule.effect not in _effects(rule, request):
         return False
     if rule.capability is not None and not fnmatchcase(request.capability, rule.capability):
         return False
     # A rule that permits must cover every part of the call; one that restricts, any part.
     covers = all if rule.action == "allow" else any
-    # Moving or deleting a folder reaches all that is in it.
-    sweeping = rule.action != "allow" and request.effect == "write"
     if rule.path is not None:
-        hits = [_reaches(path, rule.path, sweeping) for path in _paths(request)]
+        pattern = posixpath.normpath(rule.path)
+        # Moving or deleting a folder reaches all that is in it.
+        sweeps = rule.action != "allow" and request.effect == "write"
+        hits = [_covers(pattern, path) for path in request.reached] + [
+            _covers(pattern, path) or (sweeps and _is_below(pattern, path))
+            for path in _named_paths(request)
+        ]
         if not (hits and covers(hits)):
             return False
     if rule.command is not None:
@@ -114,19 +134,30 @@ def _matches(rule: Rule, request: Request) -> bool:
     return True
 
 
-def _reaches(path: str, pattern: str, sweeping: bool) -> bool:
+def _effects(rule: Rule, request: Request) -> set[Effect]:
+    effects = {request.effect}
+    if request.online:
+        effects.add("network")
+    # To a rule that guards a path, a command that changed it has written.
+    if request.effect == "execute" and request.reached and rule.path and rule.action != "allow":
+        effects.add("write")
+    return effects
+
+
+def _covers(pattern: str, path: str) -> bool:
     """A pattern that names a folder covers its content."""
-    pattern = posixpath.normpath(pattern)
-    if _like(path, pattern) or _like(path, f"{pattern}/*"):
-        return True
-    return sweeping and pattern.casefold().startswith(f"{path.casefold()}/")
+    return _like(path, pattern) or _like(path, f"{pattern}/*")
+
+
+def _is_below(pattern: str, folder: str) -> bool:
+    return pattern.casefold().startswith(f"{folder.casefold()}/")
 
 
 def _like(text: str, pattern: str) -> bool:
     return fnmatchcase(text.casefold(), pattern.casefold())
 
 
-def _paths(request: Request) -> list[str]:
+def _named_paths(request: Request) -> list[str]:
     root = request.root or "/"
     values = (request.args.get(name) for name in PATH_ARGUMENTS)
     return [posixpath.relpath(posixpath.join(root, v), root) for v in values if isinstance(v, str)]

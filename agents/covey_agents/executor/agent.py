@@ -8,6 +8,7 @@ import structlog
 from covey_agents.config.settings import Settings
 from covey_agents.executor import files, rename, shell
 from covey_agents.workspace.collect import collect
+from covey_agents.workspace.guard import guard_paths
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.trees import Trees
 from covey_bus.agent import Agent
@@ -18,6 +19,7 @@ log = structlog.get_logger()
 
 def build(settings: Settings) -> Agent:
     agent, trees = Agent("executor"), Trees(Store.at(settings.home))
+    guard_paths(agent, trees)
     files.register(agent, trees)
     shell.register(agent, settings, trees)
     rename.register(agent, trees)

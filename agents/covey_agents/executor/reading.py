@@ -43,6 +43,7 @@ def list_names(view: View, path: str, glob: str | None) -> str:
         return shown(inner)
     folders = view.store.folder_changes(EMPTY_TREE, entry.id)
     names = [*view.store.files(entry.id), *(f"{p}/" for p, _, e in folders if e == EMPTY_FOLDER)]
+    names = [name for name in names if view.may_read(posixpath.join(inner, name))]
     if glob:
         patterns = "\n".join(globs_under(inner, glob)).encode()
         names = list(parse_patterns(patterns, "the glob").match_files(names))

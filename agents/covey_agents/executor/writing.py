@@ -36,6 +36,8 @@ def replace(view: View, path: str, old: str, new: str, replace_all: bool) -> Wri
     try:
         edited = edit(before, old, new, replace_all=replace_all)
     except CoveyError as error:
+        if not view.may_read(inner):  # The message would quote the file.
+            raise CoveyError(error.code, f"{shown(inner)}: the edit failed; read it") from None
         raise CoveyError(error.code, f"{shown(inner)}: {error.message}", error.details) from None
     where = (
         f"in {edited.replacements} places" if edited.replacements > 1 else f"at line {edited.line}"
@@ -66,6 +68,11 @@ def move(view: View, source: str, destination: str) -> Written:
         raise CoveyError(
             Code.ALREADY_EXISTS,
             f"{shown(target) or '.'} already exists: give the whole new path, or delete it first",
+        )
+    below = [f"/{path}" for path in view.store.files(entry.id)] if entry.mode == FOLDER else [""]
+    if any(view.may_read(target + path) and not view.may_read(origin + path) for path in below):
+        raise CoveyError(
+            Code.DENIED, f"moving {shown(origin)} would lift a policy rule on reading it"
         )
     tree = view.store.write(view.tree, {origin: None, target: entry})
     return Written(tree, f"Moved {shown(origin)} to {shown(target)}.{_left_behind(view, origin)}")

@@ -1,7 +1,7 @@
 """A tree as tools see it: paths are confined to it, and what is missing is explained."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from covey_agents.workspace.paths import covering, resolve
@@ -10,6 +10,7 @@ from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown, some
 from covey_bus.context import Context
 from covey_protocol.errors import Code, CoveyError
+from covey_protocol.policy import Policy, denies_reading, may_read
 from covey_protocol.workspace import Workspace
 
 
@@ -18,6 +19,10 @@ class View:
     store: Store
     tree: str
     workspace: Workspace
+    policy: Policy = field(default_factory=Policy)
+
+    def may_read(self, path: str) -> bool:
+        return may_read(self.policy, path)
 
     def locate(self, path: str, *, follow: bool = True) -> tuple[str, Entry | None]:
         """Where `path` leads, and what is there. Refuses what the snapshot left out."""
@@ -53,6 +58,8 @@ class View:
             raise CoveyError(
                 Code.INVALID_ARGUMENTS, f"{shown(inner) or '.'} is a folder: use list_files"
             )
+        if denies_reading(self.policy, "read_file", inner):
+            raise CoveyError(Code.DENIED, f"a policy rule forbids reading {shown(inner)}")
         return inner, self.store.blob(entry.id)
 
     def _link_at(self, path: str) -> str | None:
@@ -67,9 +74,10 @@ class View:
         similar = [posixpath.join(folder, siblings[key]) for key in close]
         if not similar:
             similar = [p for p in self.store.files(self.tree) if posixpath.basename(p) == name]
+        similar = list(filter(self.may_read, similar))
         return f"; did you mean {some(similar, 3)}?" if similar else ""
 
 
 async def view_of(ctx: Context, trees: Trees) -> View:
     await trees.fetch(ctx.bus, ctx.tree)
-    return View(trees.store, ctx.tree, ctx.workspace)
+    return View(trees.store, ctx.tree, ctx.workspace, ctx.scope.policy)
