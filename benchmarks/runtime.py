@@ -23,6 +23,7 @@ import psutil
 from benchmarks.harness import fresh_home, median_time, print_table
 from covey import Client
 from covey_bus.layout import LOG
+from covey_bus.stream import Stream
 
 TEXT = os.urandom(512).hex()
 
@@ -119,7 +120,7 @@ async def limits(covey, _):
 
 async def soak(covey, _, goals=100_000):
     async def measure(done):
-        while await covey.bus.connection.scan(LOG, "", limit=1):
+        while (await Stream(covey.bus.connection, LOG).extent()).messages:
             await asyncio.sleep(1)
         await asyncio.sleep(130)  # The server's runtime returns memory after two minutes.
         latency = await median_time(lambda: run(covey, fan(5, ["head"])), 300)

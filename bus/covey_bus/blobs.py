@@ -17,6 +17,7 @@ from nats.js.object_store import ObjectStore
 
 from covey_bus.connection import Connection
 from covey_bus.layout import BLOBS
+from covey_bus.stream import Stream
 from covey_protocol.errors import Code, CoveyError
 
 MAX_BLOB_BYTES = 1 << 30
@@ -29,6 +30,7 @@ T = TypeVar("T")
 class Blobs:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._stream = Stream(connection, f"OBJ_{BLOBS}")
         jetstream = connection.nats.jetstream()
         self._store = ObjectStore(BLOBS, f"OBJ_{BLOBS}", jetstream)
 
@@ -52,7 +54,7 @@ class Blobs:
             if info is None:
                 raise CoveyError(Code.NOT_FOUND, f"blob {digest[:12]} is not on the bus")
             if self._connection.is_clustered:
-                chunks = await self._connection.scan(f"OBJ_{BLOBS}", f"$O.{BLOBS}.C.{info.nuid}")
+                chunks = await self._stream.scan(f"$O.{BLOBS}.C.{info.nuid}")
                 return b"".join(chunk.data for chunk in chunks)
             # Without `writeinto`, the library takes time quadratic in the size.
             buffer = io.BytesIO()

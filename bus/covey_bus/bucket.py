@@ -1,12 +1,12 @@
 """A key-value bucket. It holds derived state and liveness, never a lock."""
 
 import asyncio
-from base64 import b64decode
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from covey_bus.connection import Connection
 from covey_bus.layout import bucket_stream, bucket_subject
+from covey_bus.stream import Stream
 from covey_protocol.errors import Code, CoveyError
 
 MAX_VALUE_BYTES = 1_000_000
@@ -19,11 +19,11 @@ class Bucket:
 
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection, self._name = connection, name
-        self._stream = bucket_stream(name)
+        self._stream = Stream(connection, bucket_stream(name))
 
     async def get(self, key: str) -> bytes | None:
-        message = await self._connection.last(self._stream, self._subject(key))
-        return b64decode(message.get("data", "")) or None if message else None
+        message = await self._stream.last(self._subject(key))
+        return message.data if message and message.data else None
 
     async def put(self, key: str, value: bytes) -> None:
         # The server would answer a bigger message by closing the connection for good.
@@ -41,7 +41,7 @@ class Bucket:
     async def items(self, prefix: str = "") -> dict[str, bytes]:
         """The entries whose keys start with `prefix`, least recently written first."""
         whole_parts = prefix[: prefix.rfind(".") + 1]
-        messages = await self._connection.scan(self._stream, self._subject(whole_parts + ">"))
+        messages = await self._stream.scan(self._subject(whole_parts + ">"))
         latest = {self._key(message.subject): message.data for message in messages}
         return {key: data for key, data in latest.items() if data and key.startswith(prefix)}
 
@@ -56,7 +56,7 @@ class Bucket:
         async with self._connection.subscribed(subject, on_write):
             while True:
                 written.clear()
-                for message in await self._connection.scan(self._stream, subject, start):
+                for message in await self._stream.scan(subject, start):
                     start = message.sequence + 1
                     if message.data:
                         yield self._key(message.subject), message.data

@@ -17,11 +17,9 @@ from nats.aio.msg import Msg
 from nats.nuid import NUID
 
 from covey_bus.address import Address
-from covey_bus.replies import TIMEOUT_SECONDS, Mailbox, Replies
-from covey_bus.stored import Stored, walk
+from covey_bus.replies import Replies
 from covey_protocol.errors import Code, CoveyError
 
-PAGE_SIZE = 200
 INBOX = "_INBOX"
 
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
@@ -159,86 +157,12 @@ class Connection:
     async def api(self, name: str, request: Any = None) -> dict[str, Any]:
         return await self.ask(f"$JS.API.{name}", msgspec.json.encode(request) if request else b"")
 
-    async def last(self, stream: str, subject: str) -> dict[str, Any] | None:
-        """The stored message, from the stream's leader: a replica may lag."""
-        return await self._get(stream, {"last_by_subj": subject})
-
-    async def _get(self, stream: str, request: dict[str, Any]) -> dict[str, Any] | None:
-        try:
-            answer = await self.api(f"STREAM.MSG.GET.{stream}", request)
-        except JetStreamError as error:
-            if error.number in (NO_MESSAGE, NO_STREAM):
-                return None
-            raise
-        message: dict[str, Any] = answer["message"]
-        return message
-
-    async def scan(self, stream: str, subject: str, start: int = 1, limit: int = 0) -> list[Stored]:
-        """Every stored message that matches, in order, or the first `limit` of them."""
-        if self.is_clustered:
-            return await self._walk(stream, subject, start, limit)
-        deadline = time.monotonic() + self.patience
-        while True:
-            try:
-                return [*map(Stored.delivered, await self._scan(stream, subject, start, limit))]
-            except JetStreamError as error:
-                if error.number == NO_STREAM:
-                    return []
-                raise
-            except (TimeoutError, nats.errors.Error):
-                if self.nats.is_closed or time.monotonic() > deadline:
-                    raise self.unavailable() from None
-
     def unavailable(self) -> CoveyError:
         denied = "permissions violation" in str(self._last_error).lower()
         reason = str(self._last_error).removeprefix("nats: ") if denied else "it does not answer"
         if not denied and self.nats.is_connected:
             reason = "JetStream does not answer; is it enabled, and is a coordinator running?"
         return CoveyError(Code.BUS_UNAVAILABLE, f"cannot use the bus at {self.address}: {reason}")
-
-    async def _walk(self, stream: str, subject: str, start: int, limit: int) -> list[Stored]:
-        async def next_from(sequence: int) -> Stored | None:
-            message = await self._get(stream, {"seq": sequence, "next_by_subj": subject or ">"})
-            return Stored.fetched(message) if message else None
-
-        async def last_sequence() -> int:
-            return int((await self.api(f"STREAM.INFO.{stream}"))["state"]["last_seq"])
-
-        return await walk(next_from, last_sequence, start, limit)
-
-    async def _scan(self, stream: str, subject: str, start: int, limit: int) -> list[Msg]:
-        config = {
-            "filter_subject": subject,
-            "deliver_policy": "by_start_sequence",
-            "opt_start_seq": start,
-            "ack_policy": "none",
-            "mem_storage": True,
-            "num_replicas": 1,
-            "inactive_threshold": 10 * 10**9,
-        }
-        created = await self.api(
-            f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}
-        )
-        consumer = f"{stream}.{created['name']}"
-        async with Mailbox(self.nats) as mailbox:
-            try:
-                return await self._pull_all(consumer, mailbox, limit)
-            finally:
-                await self.send(f"$JS.API.CONSUMER.DELETE.{consumer}", b"", mailbox.subject)
-
-    async def _pull_all(self, consumer: str, mailbox: Mailbox, limit: int) -> list[Msg]:
-        found: list[Msg] = []
-        page = msgspec.json.encode({"batch": PAGE_SIZE, "no_wait": True})
-        while not limit or len(found) < limit:
-            await self.nats.publish(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", page, mailbox.subject)
-            for _ in range(PAGE_SIZE):
-                message = await mailbox.next(TIMEOUT_SECONDS)
-                if not message.reply:
-                    if (message.headers or {}).get("Status") not in ("404", "408"):
-                        raise TimeoutError
-                    return found[: limit or None]
-                found.append(message)
-        return found[:limit]
 
     async def _remember(self, error: Exception) -> None:
         self._last_error = error

@@ -94,14 +94,25 @@ class GoalHandle:
             halt = Halt(run=self.run, error=Failure(Code.CANCELLED, "the goal was cancelled"))
             await self._bus.log.write(self.id, halt)
 
+    async def question(self, approval: str | None = None) -> Question:
+        """What the approval with this id asks, or the only one that waits."""
+        waiting = {approval_of(q).id: q for q in (await self.state()).open_questions()}
+        if approval is None and len(waiting) == 1:
+            return next(iter(waiting.values()))
+        if approval in waiting:
+            return waiting[approval]
+        if not waiting:
+            raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} is not waiting for an approval")
+        raise CoveyError(Code.INVALID_INPUT, f"name one of these approvals: {', '.join(waiting)}")
+
     async def approve(self, approval: str | None = None) -> Approval:
         """Grants the approval with this id, or the only one that waits."""
-        question = await self._question(approval)
+        question = await self.question(approval)
         await self.decide(Decision(key=question.key, granted=True))
         return approval_of(question)
 
     async def deny(self, approval: str | None = None, reason: str = "") -> Approval:
-        question = await self._question(approval)
+        question = await self.question(approval)
         await self.decide(Decision(key=question.key, granted=False, reason=reason))
         return approval_of(question)
 
@@ -136,16 +147,6 @@ class GoalHandle:
                 Code.NO_AGENT,
                 f"no coordinator is alive: see `covey doctor`. Goal {self.id} goes on once one is",
             )
-
-    async def _question(self, approval: str | None) -> Question:
-        waiting = {approval_of(q).id: q for q in (await self.state()).open_questions()}
-        if approval is None and len(waiting) == 1:
-            return next(iter(waiting.values()))
-        if approval in waiting:
-            return waiting[approval]
-        if not waiting:
-            raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} is not waiting for an approval")
-        raise CoveyError(Code.INVALID_INPUT, f"name one of these approvals: {', '.join(waiting)}")
 
     async def _complete(self, outcome: Outcome) -> Outcome:
         """A client that has the repository adds the patch here."""

@@ -1,7 +1,6 @@
 """The write-once log of every goal."""
 
 import asyncio
-from base64 import b64decode
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Generic, TypeVar
@@ -13,6 +12,7 @@ from covey_bus.bucket import FIRST_WRITE_ONLY
 from covey_bus.codec import MAX_INLINE_BYTES, Codec, encode
 from covey_bus.connection import ALREADY_WRITTEN, Connection, JetStreamError
 from covey_bus.layout import LOG
+from covey_bus.stream import Stream
 from covey_protocol import subjects
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import End, Entry, Fact
@@ -27,7 +27,7 @@ FIRST_LOOK_SECONDS, LONGEST_LOOK_SECONDS = 2.0, 20.0
 class Log:
     def __init__(self, connection: Connection, codec: Codec, archive: Archive, writer: str) -> None:
         self._connection, self._codec, self._archive = connection, codec, archive
-        self._writer = writer
+        self._stream, self._writer = Stream(connection, LOG), writer
 
     async def write(self, goal: str, fact: Fact) -> bool:
         """False if this fact was written before, by anyone or by an earlier try."""
@@ -50,7 +50,7 @@ class Log:
 
     async def ensure(self, goal: str, fact: Fact) -> None:
         """Like `write`, for a fact that is probably there: it is not sent again if so."""
-        if not await self._connection.last(LOG, subjects.of(goal, self._writer, fact)):
+        if not await self._stream.last(subjects.of(goal, self._writer, fact)):
             await self.write(goal, fact)
 
     async def settle(self, goal: str, fact: F) -> F:
@@ -60,8 +60,8 @@ class Log:
         return await self.find(subjects.of(goal, self._writer, fact), type(fact)) or fact
 
     async def find(self, subject: str, kind: type[F]) -> F | None:
-        stored = await self._connection.last(LOG, subject)
-        fact = stored and await self._codec.unpack(b64decode(stored["data"]))
+        stored = await self._stream.last(subject)
+        fact = stored and await self._codec.unpack(stored.data)
         return fact if isinstance(fact, kind) else None
 
     async def read(self, goal: str) -> list[Entry]:
@@ -74,12 +74,12 @@ class Log:
                 return await self._entries([*await self._archive.read(parts), *live])
 
     async def read_from(self, goal: str, sequence: int) -> list[Entry]:
-        messages = await self._connection.scan(LOG, subjects.facts_of(goal), sequence)
+        messages = await self._stream.scan(subjects.facts_of(goal), sequence)
         return await self._entries([(message.subject, message.data) for message in messages])
 
     async def latest_run(self, goal: str) -> int | None:
         run = len(await self._archive.parts(goal))
-        while await self._connection.last(LOG, subjects.submission(goal, run)):
+        while await self._stream.last(subjects.submission(goal, run)):
             run += 1
         # Asked again, since a run may have been archived in between.
         run = max(run, len(await self._archive.parts(goal)))
@@ -140,11 +140,11 @@ class Log:
             yield expected
 
     async def _live_records(self, goal: str, run: int) -> list[Record]:
-        first = await self._connection.last(LOG, subjects.submission(goal, run))
+        first = await self._stream.last(subjects.submission(goal, run))
         if first is None:
             return []
         # Without a start, the server would walk the whole stream.
-        messages = await self._connection.scan(LOG, subjects.facts_of(goal), first["seq"])
+        messages = await self._stream.scan(subjects.facts_of(goal), first.sequence)
         return [(message.subject, message.data) for message in messages]
 
     async def _entries(self, records: list[Record]) -> list[Entry]:

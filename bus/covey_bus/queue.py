@@ -9,7 +9,7 @@ from nats.aio.msg import Msg
 
 from covey_bus.connection import Connection
 from covey_bus.layout import ACK_WAIT_SECONDS, LOG
-from covey_bus.stored import delivery_of
+from covey_bus.stream import delivery_of
 
 # The server forgets standing requests when it restarts or its leader changes, and may not say so.
 RENEW_SECONDS = 3.0

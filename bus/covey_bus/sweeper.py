@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from covey_bus.archive import Archive, Record
 from covey_bus.connection import Connection, JetStreamError
 from covey_bus.layout import LOG, queue_holding
-from covey_bus.stored import Stored
+from covey_bus.stream import Stored, Stream
 from covey_protocol import subjects
 
 PAGE_SIZE = 4000
@@ -37,6 +37,7 @@ class Sweeper:
 
     def __init__(self, connection: Connection, archive: Archive, after_seconds: float) -> None:
         self._connection, self._archive, self._after = connection, archive, after_seconds
+        self._stream = Stream(connection, LOG)
         self._cursor, self._floor = 1, 1
         self._unread: list[Stored] = []
         self._runs: dict[tuple[str, int], _Run] = {}
@@ -47,9 +48,9 @@ class Sweeper:
         """Whether there is more to do at once."""
         horizon = time.time() - self._after
         if not self._unread:
-            state = (await self._connection.api(f"STREAM.INFO.{LOG}"))["state"]
-            if state["messages"] and state["last_seq"] >= self._cursor:
-                self._unread = await self._connection.scan(LOG, "", self._cursor, PAGE_SIZE)
+            extent = await self._stream.extent()
+            if extent.messages and extent.last_seq >= self._cursor:
+                self._unread = await self._stream.scan(start=self._cursor, limit=PAGE_SIZE)
         full_page = len(self._unread) == PAGE_SIZE
         read_until = self._read(horizon)
         more = full_page and not self._unread
@@ -119,7 +120,7 @@ class Sweeper:
             return self._garbage.clear()
         floor = min((run.sequences[0] for run in self._runs.values()), default=self._cursor)
         if floor > self._floor:
-            await self._connection.api(f"STREAM.PURGE.{LOG}", {"seq": floor})
+            await self._stream.purge_before(floor)
             self._floor = floor
         stuck_since = time.time() - STUCK_SECONDS
         stuck = [seq for seq, since in self._garbage if seq >= floor and since < stuck_since]
@@ -130,9 +131,4 @@ class Sweeper:
 
     async def _delete_all(self, sequences: list[int]) -> None:
         for start in range(0, len(sequences), AT_ONCE):
-            await asyncio.gather(*map(self._delete, sequences[start : start + AT_ONCE]))
-
-    async def _delete(self, sequence: int) -> None:
-        with suppress(JetStreamError):  # Another sweeper was first.
-            request = {"seq": sequence, "no_erase": True}
-            await self._connection.api(f"STREAM.MSG.DELETE.{LOG}", request)
+            await asyncio.gather(*map(self._stream.delete, sequences[start : start + AT_ONCE]))
