@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,7 @@ from msgspec import structs
 from covey.patches import Patch
 from covey_agents.workspace.ledger import receipt_of, settle
 from covey_agents.workspace.snapshot import find_root, has_snapshot
+from covey_agents.workspace.store import EMPTY_TREE
 from covey_agents.workspace.trees import Trees
 from covey_bus import calling
 from covey_bus.bus import Bus
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
     from covey_agents.workspace.hunks import Selection
 
 COLLECTED = "the patch is no longer in the store: it was discarded, or applied long ago"
+NOWHERE = Path(os.devnull)
 
 
 class Goal(GoalHandle):
@@ -32,22 +36,24 @@ class Goal(GoalHandle):
         super().__init__(bus, goal, run)
         self._trees = trees
 
+    async def changes(self) -> Patch:
+        """The patch so far, from whichever machine: to read, and not to apply."""
+        return self._changes(await self.status())
+
     async def patch(self, repo: str | Path | None = None) -> Patch:
         """The ended goal's patch, ready to review or apply.
 
         `repo` is needed only if the repository has moved, or the goal came from another machine.
         """
-        outcome, store = await self.status(), self._trees.store
+        outcome = await self.status()
         if outcome.status not in ENDED:
             raise CoveyError(
                 Code.INVALID_INPUT, f"goal {self.id} has not ended: see `covey wait {self.id}`"
             )
-        if COLLECTED in outcome.notes:
-            raise CoveyError(Code.NOT_FOUND, COLLECTED)
         if not outcome.root or not outcome.base:
             raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} had no repository, so no patch")
-        root = self._root(Path(outcome.root), None if repo is None else find_root(Path(repo)))
-        return Patch(store, root, self.id, outcome.base, outcome.tree or outcome.base)
+        changes, given = self._changes(outcome), None if repo is None else find_root(Path(repo))
+        return replace(changes, root=self._root(Path(outcome.root), given))
 
     async def apply(self, selection: Selection | None = None) -> list[str]:
         """Writes the patch, or the selected files and hunks, all or nothing. Returns the paths."""
@@ -80,6 +86,12 @@ class Goal(GoalHandle):
             await self._trees.fetch(self._bus, tree)
         return (await asyncio.to_thread(self._trees.store.diff, question.tree, after)).decode()
 
+    def _changes(self, outcome: Outcome) -> Patch:
+        if COLLECTED in outcome.notes:
+            raise CoveyError(Code.NOT_FOUND, COLLECTED)
+        base = outcome.base or EMPTY_TREE
+        return Patch(self._trees.store, NOWHERE, self.id, base, outcome.tree or base)
+
     def _root(self, own: Path, given: Path | None) -> Path:
         """A shared bus may name any folder: only one that was snapshotted here is believed."""
         store = self._trees.store
@@ -97,14 +109,13 @@ class Goal(GoalHandle):
     async def _complete(self, outcome: Outcome) -> Outcome:
         if not outcome.base or not outcome.root:
             return outcome
-        store, final = self._trees.store, outcome.tree or outcome.base
+        patch = self._changes(outcome)
         if outcome.status in ENDED:
-            settle(store, self.id, outcome.base, final)
-        if final == outcome.base:
+            settle(patch.store, self.id, patch.base, patch.final)
+        if patch.empty:
             return outcome
-        patch = Patch(store, Path(outcome.root), self.id, outcome.base, final)
         try:
-            for tree in (outcome.base, final):
+            for tree in (patch.base, patch.final):
                 await self._trees.fetch(self._bus, tree)
             text = await asyncio.to_thread(lambda: patch.text)
         except CoveyError as error:
