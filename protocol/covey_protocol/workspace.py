@@ -24,3 +24,7 @@ class Workspace(Struct, frozen=True, omit_defaults=True):
     """A tree that holds the recent commits as text, for search."""
     embeddings: str | None = None
     """The embedding model; absent when vectors are off."""
+    excludes: dict[str, str] = {}
+    """Git's ignore rules from outside the tree, by the folder of the repository that has them."""
+    memories: str | None = None
+    """The id that its memories are kept under, where that is not `repo`: it was moved or cloned."""
