@@ -15,7 +15,6 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.harness import COVEY, fresh_home, print_table, run_time
@@ -108,20 +107,20 @@ def launch(command, repo):
 
 
 def turn_gaps(repo):
-    """From one request to the next, so the mock's own parsing is included."""
+    """From each reply to the next request's last byte, which leaves out the mock's parsing."""
     paths = [path for path in git(repo, "ls-files").splitlines() if (repo / path).is_file()]
     paths = [path for path in paths if 500 < (repo / path).stat().st_size < 1500]
-    arrivals = []
+    replied = []
 
     def reply(_):
-        arrivals.append(time.perf_counter())
-        turn = len(arrivals)
+        replied.append(time.perf_counter())
+        turn = len(replied)
         return "Done." if turn > TURNS else call("read_file", path=paths[turn % len(paths)])
 
     with ModelServer(reply) as model:
         os.environ.update(model.env)
         run_time(COVEY, "run", TASK, "--no-plan", cwd=repo)
-    return [after - before for before, after in pairwise(arrivals)]
+    return [after.arrived - at for at, after in zip(replied, model.requests[1:], strict=False)]
 
 
 if __name__ == "__main__":

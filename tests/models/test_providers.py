@@ -1,6 +1,7 @@
 """Each provider's own protocol, on mocks that follow its SDK's types."""
 
 import json
+import re
 
 import msgspec
 import pytest
@@ -23,22 +24,14 @@ def events(*values):
     return stream(f"{name}data: {json.dumps(v)}\n" for name, v in zip(names, values, strict=True))
 
 
-def anthropic(stop="tool_use", upto=None):
+def anthropic(stop="tool_use", upto=None, count=1):
     usage = {"input_tokens": 10, "cache_read_input_tokens": 900, "output_tokens": 1}
     message = {"id": "m", "type": "message", "role": "assistant", "content": [], "usage": usage}
-    blocks = [
-        (
-            {"type": "thinking", "thinking": "", "signature": ""},
-            "signature_delta",
-            "signature",
-            "SIGNED",
-        ),
-        (
-            {"type": "tool_use", "id": "t1", "name": "read_file", "input": {}},
-            "input_json_delta",
-            "partial_json",
-            ARGUMENTS,
-        ),
+    thinking = {"type": "thinking", "thinking": "", "signature": ""}
+    use = {"type": "tool_use", "name": "read_file", "input": {}}
+    blocks = [(thinking, "signature_delta", "signature", "SIGNED")]
+    blocks += [
+        (use | {"id": f"t{n}"}, "input_json_delta", "partial_json", ARGUMENTS) for n in range(count)
     ]
     sent = [{"type": "message_start", "message": message | {"model": "claude-sonnet-5-5"}}]
     for index, (block, kind, key, value) in enumerate(blocks):
@@ -137,20 +130,33 @@ async def test_a_call_is_read_and_its_reasoning_is_echoed_after_a_replay(name, r
     assert not {"temperature", "top_p", "stop"} & first.body.keys()
 
 
-@pytest.mark.parametrize("name", ["x", "deepseek:deepseek-reasoner"])
-async def test_a_conversation_sent_turn_by_turn_equals_one_sent_at_once(name):
-    script = [call("list_files"), thinking_chat("reasoning_content"), "", call("list_files")]
-    with ModelServer([*script, "Done.", "Done."], name) as server:
+CHAT_TURNS = [call("list_files"), "", thinking_chat("reasoning_content"), call("list_files")]
+MANY_CALLS = anthropic(count=30)
+
+
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("x", CHAT_TURNS * 2),
+        ("deepseek:deepseek-reasoner", [call("list_files")] * 4 + CHAT_TURNS * 2),
+        ("anthropic:claude-sonnet-5-5", [anthropic(), MANY_CALLS] * 3),
+        ("openai:gpt-5.6", [responses(), responses(status="incomplete")] * 3),
+        ("gemini:gemini-3-pro-preview", [gemini(), gemini("MAX_TOKENS")] * 3),
+    ],
+)
+async def test_a_conversation_sent_turn_by_turn_equals_one_sent_at_once(name, script):
+    with ModelServer([*script, script[0], script[0]], name) as server:
         async with asking(server) as ask:
             sent = prompt()
-            for _ in script:
+            for number in range(len(script)):
                 turn = await ask(sent)
-                sent.exchanges.append(Exchange(turn, ["ok"] * len(turn.calls), "Go on."))
+                sent.exchanges.append(Exchange(turn, ["ok"] * len(turn.calls), f"Remark {number}"))
             await ask(sent)
         async with asking(server) as ask:
             await ask(sent)
-    assert server.requests[-1].body == server.requests[-2].body
-    assert len(server.requests[-1].messages) == 10
+    by_turns, at_once = (request.body for request in server.requests[-2:])
+    assert by_turns == at_once
+    assert re.findall(r"Remark (\d+)", json.dumps(by_turns)) == list(map(str, range(len(script))))
 
 
 async def test_openai_is_asked_to_store_nothing_and_its_price_is_known():

@@ -11,6 +11,7 @@ A script is a list of replies, or one function from a `Request` to a reply. A re
 import json
 import select
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -83,6 +84,8 @@ class Request:
     path: str
     headers: dict
     body: dict
+    arrived: float
+    """By `time.perf_counter`, before the body was parsed."""
 
     @property
     def messages(self):
@@ -164,8 +167,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
+        arrived = time.perf_counter()
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.path, headers, json.loads(raw))
+        request = Request(self.path, headers, json.loads(raw), arrived)
         reply = self._settle(self.server.model._next(request), request)
         if reply is None:
             self.close_connection = True

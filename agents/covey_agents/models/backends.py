@@ -1,6 +1,5 @@
 """Builds pydantic-ai's model for an endpoint, importing only the SDK that it needs."""
 
-import ssl
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,25 +7,10 @@ import httpx2
 from pydantic_ai.models import Model
 
 from covey_agents.config.providers import COMPATIBLE, PROVIDERS
-from covey_agents.models import chat_history
 from covey_agents.models.profile import Endpoint
 
-CONNECT_SECONDS = 10
-KEEP_ALIVE_SECONDS = 50
 NO_KEY = "none"
 """Given no key at all, an SDK would take one from this process's environment."""
-
-
-def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    certificates = endpoint.certificates
-    return httpx2.AsyncClient(
-        timeout=httpx2.Timeout(endpoint.options.timeout, connect=CONNECT_SECONDS),
-        limits=httpx2.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS),
-        proxy=endpoint.proxy,
-        verify=ssl.create_default_context(cafile=certificates) if certificates else True,
-        trust_env=False,
-        follow_redirects=False,  # a redirect would take the key along
-    )
 
 
 def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
@@ -78,14 +62,12 @@ def _chat(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
 
-    client = _openai_client(endpoint, http)
-    _regularise(client.chat.completions)
-    provider = _chat_provider(endpoint, client)
+    provider = _chat_provider(endpoint, _openai_client(endpoint, http))
     profile = OpenAIModelProfile(
         # Thoughts are split off by `reply_text`, which knows a tag in a file's content from a real
         # one. No model writes these.
         thinking_tags=("\ue000think\ue001", "\ue000/think\ue001"),
-        # `ChatStream` has seen to both.
+        # `chat_stream` has seen to both.
         openai_chat_streaming_repeats_usage_totals=True,
         openai_chat_completion_tokens_omit_reasoning=False,
     )
@@ -115,19 +97,3 @@ def _chat_provider(endpoint: Endpoint, client: Any) -> Any:
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     return OpenAICompatibleProvider(COMPATIBLE, openai_client=client)
-
-
-def _regularise(completions: Any) -> None:
-    from covey_agents.models.chat_stream import ChatStream
-
-    create = completions.create
-
-    async def create_stream(**request: Any) -> ChatStream:
-        # The SDK walks every typed message, which would be most of a long step's own time. It
-        # passes `extra_body` on as it is.
-        body = dict(request["extra_body"])
-        body["messages"] = body.pop(chat_history.KEY).completed(request["messages"])
-        stream = await create(**request | {"messages": [], "extra_body": body})
-        return ChatStream(stream.response)
-
-    completions.create = create_stream

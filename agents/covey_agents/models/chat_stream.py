@@ -8,17 +8,16 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 import httpx2
-from openai import APIError
-from openai.types.chat import ChatCompletionChunk
 
 from covey_agents.models.arguments import end_of_value
 
 Json = dict[str, Any]
 MAX_EVENT_BYTES = 16 << 20
 DRAIN_SECONDS = 0.05
+_EVENT_STREAM = {"content-type": "text/event-stream"}
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "MAX_TOKENS": "length"}
 _FAILED = ("error", "abort", "insufficient_system_resource")
 
@@ -63,50 +62,54 @@ class CallJoiner:
         return None if name and not repeated and end_of_value(arguments, 0) else call
 
 
-class ChatStream:
-    """Stands in for the SDK's stream. Text passes at once; calls and usage come whole, last."""
+def regular(response: httpx2.Response) -> httpx2.Response:
+    """Text passes at once; calls and usage come whole, in the last event."""
+    return httpx2.Response(200, headers=_EVENT_STREAM, stream=_RegularStream(response))
 
+
+class _Failed(Exception):
+    def __init__(self, error: Any) -> None:
+        self.error = error if isinstance(error, dict) else {"message": error}
+
+
+class _RegularStream(httpx2.AsyncByteStream):
     def __init__(self, response: httpx2.Response) -> None:
         self._response = response
         self._terminated = False
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._response.aclose()
 
-    async def __aiter__(self) -> AsyncIterator[ChatCompletionChunk]:
+    async def __aiter__(self) -> AsyncIterator[bytes]:
         joiner, finish, usage = CallJoiner(), None, None
-        async for event in self._events():
-            usage = event.get("usage") or usage
-            choice: Json = next(iter(event.get("choices") or ()), {})
-            finish = choice.get("finish_reason") or finish
-            delta = dict(choice.get("delta") or choice.get("message") or {})
-            for call in delta.pop("tool_calls", None) or ():
-                joiner.add(call)
-            if legacy := delta.pop("function_call", None):
-                joiner.add({"function": legacy})
-            if any(value for key, value in delta.items() if key != "role"):
-                yield _chunk(delta)
-        if finish in _FAILED or not (finish or self._terminated):
-            raise self._error({"code": 502, "message": "the reply broke off before its end"})
-        finish = _FINISH_REASONS.get(finish or "", finish or "stop")
-        yield _chunk({"tool_calls": joiner.calls}, finish, _with_thinking(usage))
+        try:
+            async for event in self._events():
+                usage = event.get("usage") or usage
+                choice: Json = next(iter(event.get("choices") or ()), {})
+                finish = choice.get("finish_reason") or finish
+                delta = dict(choice.get("delta") or choice.get("message") or {})
+                for call in delta.pop("tool_calls", None) or ():
+                    joiner.add(call)
+                if legacy := delta.pop("function_call", None):
+                    joiner.add({"function": legacy})
+                if any(value for key, value in delta.items() if key != "role"):
+                    yield _chunk(delta)
+            if finish in _FAILED or not (finish or self._terminated):
+                raise _Failed({"code": 502, "message": "the reply broke off before its end"})
+        except _Failed as failure:
+            yield _event({"error": failure.error})
+        else:
+            finish = _FINISH_REASONS.get(finish or "", finish or "stop")
+            yield _chunk({"tool_calls": joiner.calls}, finish, _with_thinking(usage))
 
     async def _events(self) -> AsyncIterator[Json]:
         if "json" in self._response.headers.get("content-type", ""):
             self._terminated = True
-            yield self._decoded(await self._response.aread())
+            yield _decoded(await self._response.aread())
             return
+        # Some servers leave out the content type.
         mended = httpx2.Response(
-            200,
-            headers={"content-type": "text/event-stream"},  # some servers leave it out
-            content=self._bytes(),
-            request=self._response.request,
+            200, headers=_EVENT_STREAM, content=self._bytes(), request=self._response.request
         )
         events = aiter(httpx2.EventSource(mended, MAX_EVENT_BYTES))
         async for event in events:
@@ -118,7 +121,7 @@ class ChatStream:
                         await anext(events, None)
                 break
             if event.data.strip() and event.event != "ping":
-                yield self._decoded(event.data, failed=event.event == "error")
+                yield _decoded(event.data, failed=event.event == "error")
 
     async def _bytes(self) -> AsyncIterator[bytes]:
         """Older llama.cpp reports an error in a field of its own, which a parser would skip."""
@@ -127,19 +130,16 @@ class ChatStream:
             yield (previous + chunk).replace(b"\nerror:", b"\nevent: error\ndata:")[1:]
             previous = chunk[-1:] or previous
 
-    def _decoded(self, data: str | bytes, failed: bool = False) -> Json:
-        event = None
-        with suppress(ValueError):
-            event = json.loads(data)
-        if not isinstance(event, dict):
-            raise self._error({"code": 502, "message": "the server sent something other than JSON"})
-        if failed or event.get("error") or event.get("object") == "error":
-            error = event.get("error") or event
-            raise self._error(error if isinstance(error, dict) else {"message": error})
-        return event
 
-    def _error(self, body: Json) -> APIError:
-        return APIError(str(body.get("message")), self._response.request, body=body)
+def _decoded(data: str | bytes, failed: bool = False) -> Json:
+    event = None
+    with suppress(ValueError):
+        event = json.loads(data)
+    if not isinstance(event, dict):
+        raise _Failed({"code": 502, "message": "the server sent something other than JSON"})
+    if failed or event.get("error") or event.get("object") == "error":
+        raise _Failed(event.get("error") or event)
+    return event
 
 
 def _with_thinking(usage: Json | None) -> Json | None:
@@ -151,9 +151,11 @@ def _with_thinking(usage: Json | None) -> Json | None:
     return usage | {"prompt_tokens": sent, "completion_tokens": made, "total_tokens": sent + made}
 
 
-def _chunk(
-    delta: Json, finish: str | None = None, usage: Json | None = None
-) -> ChatCompletionChunk:
+def _chunk(delta: Json, finish: str | None = None, usage: Json | None = None) -> bytes:
     choice = {"index": 0, "delta": delta, "finish_reason": finish}
-    fields: Json = {"id": "", "created": 0, "model": "", "choices": [choice], "usage": usage}
-    return ChatCompletionChunk.construct(object="chat.completion.chunk", **fields)
+    head = {"id": "", "object": "chat.completion.chunk", "created": 0, "model": ""}
+    return _event(head | {"choices": [choice], "usage": usage})
+
+
+def _event(data: Json) -> bytes:
+    return f"data: {json.dumps(data)}\n\n".encode()

@@ -22,9 +22,10 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from covey_agents.config.providers import PROVIDERS
-from covey_agents.models import backends, chat_history, messages, traits
+from covey_agents.models import backends, messages, traits, transport
 from covey_agents.models.conversation import Prompt, Turn, tokens_in
 from covey_agents.models.failures import Cause, ProviderFailure, classify
+from covey_agents.models.history import History
 from covey_agents.models.listener import Listener, Show
 from covey_agents.models.profile import Endpoint
 from covey_agents.models.reply import interpret
@@ -41,7 +42,7 @@ class Connection:
     def __init__(self, endpoint: Endpoint) -> None:
         """Slow the first time, since it imports the provider's SDK."""
         self.endpoint = endpoint
-        self._http = backends.http_client(endpoint)
+        self._http = transport.http_client(endpoint)
         self._model = backends.build_model(endpoint, self._http)
         known = PROVIDERS.get(endpoint.provider)
         self._hosted = bool(known and known.key_variables and known.url == endpoint.url)
@@ -154,22 +155,21 @@ class Connection:
             and self._model.profile.get("supports_json_schema_output", False)
         )
         listener = Listener(show, readable=not (enveloped or prompt.schema))
-        settings = self._settings(output_limit)
-        if self.endpoint.api == "chat":
-            history = chat_history.ChatHistory(prompt, form=(self, enveloped))
-            prompt, settings["extra_body"] = history.unseen, {chat_history.KEY: history}
+        history = History(prompt, self.endpoint.api, spelling=(self, enveloped))
+        parameters = messages.parameters_of(prompt, enveloped, constrained)
         try:
-            async with model_request_stream(
-                self._model,
-                messages.messages_of(prompt, enveloped),
-                model_settings=settings,
-                model_request_parameters=messages.parameters_of(prompt, enveloped, constrained),
-            ) as stream:
-                async for event in stream:
-                    _pass_on(event, listener)
-                    if listener.runs_away:
-                        return stream.get(), True
-                response = stream.get()
+            with transport.completing(history):
+                async with model_request_stream(
+                    self._model,
+                    messages.messages_of(history.abridged, enveloped),
+                    model_settings=self._settings(output_limit),
+                    model_request_parameters=parameters,
+                ) as stream:
+                    async for event in stream:
+                        _pass_on(event, listener)
+                        if listener.runs_away:
+                            return stream.get(), True
+                    response = stream.get()
         except (AgentRunError, UserError, httpx2.HTTPError) as error:
             raise classify(error) from None
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -72,8 +72,8 @@ class Exchange:
     """One for each of the turn's calls."""
     remark: str = ""
     tokens: int = field(init=False)
-    rendered: dict[Hashable, Any] = field(default_factory=dict, init=False)
-    """Its messages in each form that they were needed in, so that they are made once."""
+    spelt: dict[Hashable, list[Any]] = field(default_factory=dict, init=False)
+    """Its messages as each provider was sent them, kept by `History`."""
 
     def __post_init__(self) -> None:
         turn = self.turn

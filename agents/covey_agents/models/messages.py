@@ -37,9 +37,7 @@ def messages_of(prompt: Prompt, enveloped: bool) -> list[ModelMessage]:
     head: list[ModelRequestPart] = [SystemPromptPart(system), opening] if system else [opening]
     messages: list[ModelMessage] = [ModelRequest(head)]
     for exchange in prompt.exchanges:
-        if enveloped not in exchange.rendered:
-            exchange.rendered[enveloped] = (_enveloped if enveloped else _native)(exchange)
-        messages += exchange.rendered[enveloped]
+        messages += _enveloped(exchange) if enveloped else _native(exchange)
     return messages
 
 
