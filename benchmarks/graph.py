@@ -142,6 +142,12 @@ def main_family(graph: Resolver) -> str:
     return Counter(each.family for each in graph.sources.languages.values()).most_common(1)[0][0]
 
 
+def store_folder(store: Store, root: Path) -> str:
+    files = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.parts)
+    texts = {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
+    return store.write(EMPTY_TREE, texts)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=lambda text: Path(text).resolve())
@@ -154,11 +160,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         graphs = Graphs(Store.at(Path(home)))
         for root in options.folders:
-            files = (
-                path for path in root.rglob("*") if path.is_file() and ".git" not in path.parts
-            )
-            texts = {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
-            tree = graphs.store.write(EMPTY_TREE, texts)
+            tree = store_folder(graphs.store, root)
             if options.only in (None, "jedi") and main_family(graphs.open(tree)) == "python":
                 tables["jedi"].append(against_jedi(root, graphs, tree, options))
             if options.only in (None, "resolved"):
