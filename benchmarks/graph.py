@@ -15,14 +15,14 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import print_table
-from covey_agents.index.graph import nodes
+from covey_agents.index.graph.ask.questions import answer
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.questions import answer
+from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.references import Use, edge_of, meaning
-from covey_agents.index.graph.renaming import rename
-from covey_agents.index.graph.resolver import Resolver
+from covey_agents.index.graph.rename.renaming import rename
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.values import Symbol
 from covey_agents.index.graph.symbols import address, defined_in
-from covey_agents.index.graph.values import Symbol
 from covey_agents.workspace.store import EMPTY_TREE, Store
 from covey_protocol.errors import CoveyError
 

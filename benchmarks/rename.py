@@ -16,9 +16,9 @@ from pathlib import Path
 from benchmarks.graph import main_family, store_folder
 from benchmarks.harness import print_table
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.renaming import rename
+from covey_agents.index.graph.rename.renaming import rename
+from covey_agents.index.graph.resolve.values import Symbol
 from covey_agents.index.graph.symbols import defined_in
-from covey_agents.index.graph.values import Symbol
 from covey_agents.index.paths import Role, role_of
 from covey_agents.workspace.store import Store
 from covey_protocol.errors import CoveyError

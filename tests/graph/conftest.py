@@ -5,9 +5,9 @@ from textwrap import dedent
 
 import pytest
 
+from covey_agents.index.graph.ask.questions import answer
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.questions import answer
-from covey_agents.index.graph.renaming import rename
+from covey_agents.index.graph.rename.renaming import rename
 from covey_agents.workspace.store import EMPTY_TREE, Store
 
 MARK = re.compile("«(.*?)(?:→(.*?))?»")

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from covey_agents.index.graph.ask.questions import answer
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.questions import answer
 from covey_protocol.errors import CoveyError
 from tests.graph.test_rename_languages import CASES
 

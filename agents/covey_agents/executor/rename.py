@@ -12,7 +12,7 @@ from covey_bus.agent import Agent
 from covey_bus.context import Context
 
 if TYPE_CHECKING:
-    from covey_agents.index.graph.renaming import Renamed
+    from covey_agents.index.graph.rename.renaming import Renamed
 
 MAX_LISTED, MAX_SHOWN = 1000, 30
 _REASONS = {
@@ -46,7 +46,7 @@ def _rename(
 ) -> tuple[str, dict[str, Any]]:
     # Imported here, so that an executor that never renames holds no graph code.
     from covey_agents.index.graph.cache import Graphs
-    from covey_agents.index.graph.renaming import rename
+    from covey_agents.index.graph.rename.renaming import rename
 
     renamed = rename(Graphs(store), tree, old, new, path, guessed)
     return renamed.tree, report(renamed)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from covey_agents.index.graph.ask.impact import impact
+from covey_agents.index.graph.ask.questions import Answer, Query, answer
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.impact import impact
-from covey_agents.index.graph.questions import Answer, Query, answer
 from covey_agents.index.graph.symbols import tidy_path
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown

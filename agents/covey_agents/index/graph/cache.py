@@ -7,13 +7,13 @@ from itertools import islice
 
 from cachetools import LRUCache, cached
 
-from covey_agents.index.graph.extract import extract
-from covey_agents.index.graph.facts import Facts
-from covey_agents.index.graph.modules import Modules
+from covey_agents.index.graph.parse.extract import extract
+from covey_agents.index.graph.parse.facts import Facts
+from covey_agents.index.graph.parse.summary import Summary, summarize
 from covey_agents.index.graph.references import enclosing, references
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.sources import Sources
-from covey_agents.index.graph.summary import Summary, summarize
+from covey_agents.index.graph.resolve.modules import Modules
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import Sources
 from covey_agents.index.graph.symbols import defined_in
 from covey_agents.index.languages.language import Language
 from covey_agents.workspace.objects import LINK

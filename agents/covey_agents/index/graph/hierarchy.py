@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from covey_agents.index.graph.references import references
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.sources import stem
-from covey_agents.index.graph.values import Instance, Symbol, distinct, merged, symbols_in
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.resolve.values import Instance, Symbol, distinct, merged, symbols_in
 
 
 class Descent(NamedTuple):

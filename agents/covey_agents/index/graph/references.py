@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from covey_agents.index.graph import nodes
-from covey_agents.index.graph.facts import Facts
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.sources import occurrences
-from covey_agents.index.graph.strings import resolve_string
-from covey_agents.index.graph.values import (
+from covey_agents.index.graph.parse import nodes
+from covey_agents.index.graph.parse.facts import Facts
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import occurrences
+from covey_agents.index.graph.resolve.strings import resolve_string
+from covey_agents.index.graph.resolve.values import (
     UNKNOWN,
     Namespace,
     Other,

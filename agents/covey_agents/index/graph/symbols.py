@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from covey_agents.index.graph.facts import Facts
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.strings import resolve_path
-from covey_agents.index.graph.values import Symbol, distinct, merged, symbols_in
+from covey_agents.index.graph.parse.facts import Facts
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.strings import resolve_path
+from covey_agents.index.graph.resolve.values import Symbol, distinct, merged, symbols_in
 from covey_agents.index.paths import module_parts, role_of
 from covey_agents.workspace.wording import shown, some
 from covey_protocol.errors import Code, CoveyError

@@ -64,7 +64,7 @@ class Expressions:
 class Rules:
     """How a name finds its definition."""
 
-    # How an import names a file: see `graph/modules.py`.
+    # How an import names a file: see `graph/resolve/modules.py`.
     imports: Literal["dotted", "relative", "package", "crate", "include", "none"]
     # The files that may hold the module `{}`.
     module_files: tuple[str, ...] = ()

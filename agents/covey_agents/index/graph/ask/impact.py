@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from covey_agents.index.graph.edges import Item, incoming, site
+from covey_agents.index.graph.ask.edges import Item, incoming, site
 from covey_agents.index.graph.references import enclosing
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.sources import stem
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.resolve.values import Symbol, distinct
 from covey_agents.index.graph.symbols import defined_in, is_within
-from covey_agents.index.graph.values import Symbol, distinct
 from covey_agents.index.paths import Role, module_parts, role_of
 
 DEPTH = 3

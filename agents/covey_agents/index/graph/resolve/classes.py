@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from covey_agents.index.graph.facts import Binding, Scope, method_key
-from covey_agents.index.graph.sources import stem
-from covey_agents.index.graph.values import (
+from covey_agents.index.graph.parse.facts import Binding, Scope, method_key
+from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.resolve.values import (
     MAX_COMPARED,
     Instance,
     Memo,
@@ -18,7 +18,7 @@ from covey_agents.index.graph.values import (
 from covey_agents.index.syntax import text_of
 
 if TYPE_CHECKING:
-    from covey_agents.index.graph.resolver import Resolver
+    from covey_agents.index.graph.resolve.resolver import Resolver
 
 
 class Classes:

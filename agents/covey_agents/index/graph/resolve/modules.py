@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from covey_agents.index.graph.facts import Facts, Scope
-from covey_agents.index.graph.sources import Sources, stem
+from covey_agents.index.graph.parse.facts import Facts, Scope
+from covey_agents.index.graph.resolve.sources import Sources, stem
 
 _JSON_NOISE = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
 _CRATE_ROOTS = ("lib.rs", "main.rs")

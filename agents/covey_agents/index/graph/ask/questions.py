@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from covey_agents.index.graph import edges
-from covey_agents.index.graph.edges import Item
-from covey_agents.index.graph.impact import impact
-from covey_agents.index.graph.render import as_line, as_mermaid
-from covey_agents.index.graph.repomap import repository_map
-from covey_agents.index.graph.resolver import Resolver
+from covey_agents.index.graph.ask import edges
+from covey_agents.index.graph.ask.edges import Item
+from covey_agents.index.graph.ask.impact import impact
+from covey_agents.index.graph.ask.render import as_line, as_mermaid
+from covey_agents.index.graph.ask.repomap import repository_map
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.values import Symbol, distinct
 from covey_agents.index.graph.symbols import ambiguous, check_place, find, tidy_path
-from covey_agents.index.graph.values import Symbol, distinct
 from covey_agents.index.syntax import CLASS_KINDS, language_of
 from covey_agents.workspace.wording import counted, shown, some
 from covey_protocol.errors import Code, CoveyError

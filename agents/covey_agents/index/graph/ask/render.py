@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from covey_agents.index.graph.edges import Item
+from covey_agents.index.graph.ask.edges import Item
 
 
 def as_line(item: Item, several_targets: bool = False) -> str:

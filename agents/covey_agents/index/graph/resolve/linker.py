@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from covey_agents.index.graph import nodes
-from covey_agents.index.graph.facts import Binding, Facts, Scope, Star
-from covey_agents.index.graph.sources import stem
-from covey_agents.index.graph.values import (
+from covey_agents.index.graph.parse import nodes
+from covey_agents.index.graph.parse.facts import Binding, Facts, Scope, Star
+from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.resolve.values import (
     EXTERNAL,
     UNKNOWN,
     Memo,
@@ -25,7 +25,7 @@ from covey_agents.index.graph.values import (
 from covey_agents.index.syntax import text_of
 
 if TYPE_CHECKING:
-    from covey_agents.index.graph.resolver import Resolver
+    from covey_agents.index.graph.resolve.resolver import Resolver
 
 # Where more files than this may declare a name, only those that the user includes are read.
 MAX_DECLARING_FILES = 150

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Protocol
 
-from covey_agents.index.graph.facts import Facts
-from covey_agents.index.graph.summary import Summary
+from covey_agents.index.graph.parse.facts import Facts
+from covey_agents.index.graph.parse.summary import Summary
 from covey_agents.index.languages import LANGUAGES
 from covey_agents.index.languages.language import Language
 from covey_agents.index.syntax import language_of

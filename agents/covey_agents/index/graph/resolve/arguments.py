@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from covey_agents.index.graph import nodes
-from covey_agents.index.graph.extract import self_parameter
-from covey_agents.index.graph.facts import Binding, Facts
-from covey_agents.index.graph.sources import occurrences
-from covey_agents.index.graph.values import UNKNOWN, Instance, Other, Symbol, Values, merged
+from covey_agents.index.graph.parse import nodes
+from covey_agents.index.graph.parse.extract import self_parameter
+from covey_agents.index.graph.parse.facts import Binding, Facts
+from covey_agents.index.graph.resolve.sources import occurrences
+from covey_agents.index.graph.resolve.values import UNKNOWN, Instance, Other, Symbol, Values, merged
 from covey_agents.index.paths import Role, role_of
 from covey_agents.index.syntax import text_of
 
 if TYPE_CHECKING:
-    from covey_agents.index.graph.resolver import Resolver
+    from covey_agents.index.graph.resolve.resolver import Resolver
 
 # A function that is named in more source than this has too many callers to ask.
 MAX_BYTES = 250_000

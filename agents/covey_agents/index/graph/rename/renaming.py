@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from covey_agents.index.graph.cache import Graphs
 from covey_agents.index.graph.hierarchy import family
-from covey_agents.index.graph.leftovers import Undecided, undecided
 from covey_agents.index.graph.references import (
     Reference,
     Use,
@@ -22,10 +21,11 @@ from covey_agents.index.graph.references import (
     references,
     uses,
 )
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.sources import occurrences, stem
+from covey_agents.index.graph.rename.leftovers import Undecided, undecided
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import occurrences, stem
+from covey_agents.index.graph.resolve.values import Symbol, symbols_in
 from covey_agents.index.graph.symbols import address, ambiguous, find
-from covey_agents.index.graph.values import Symbol, symbols_in
 from covey_agents.index.paths import role_of
 from covey_agents.index.syntax import CLASS_KINDS
 from covey_agents.workspace.wording import shown

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from covey_agents.index.graph.edges import code_at
+from covey_agents.index.graph.ask.edges import code_at
 from covey_agents.index.graph.references import Use, is_unknown, meaning, uses
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.sources import occurrences
-from covey_agents.index.graph.values import Symbol, symbols_in
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import occurrences
+from covey_agents.index.graph.resolve.values import Symbol, symbols_in
 from covey_agents.index.syntax import language_of
 from covey_agents.workspace.wording import shown
 

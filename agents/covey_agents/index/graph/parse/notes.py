@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from covey_agents.index.graph.facts import CALLABLE_SCOPES, Facts, Scope, Star
-from covey_agents.index.graph.nodes import leaves
+from covey_agents.index.graph.parse.facts import CALLABLE_SCOPES, Facts, Scope, Star
+from covey_agents.index.graph.parse.nodes import leaves
 from covey_agents.index.syntax import text_of
 
 Match = dict[str, Node]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from covey_agents.index.graph.nodes import contains, leaves
+from covey_agents.index.graph.parse.nodes import contains, leaves
 from covey_agents.index.languages.language import Language
 from covey_agents.index.syntax import text_of
 

@@ -4,10 +4,10 @@ import re
 
 from tree_sitter import Node
 
-from covey_agents.index.graph import nodes
-from covey_agents.index.graph.facts import Facts
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.values import Module, Values
+from covey_agents.index.graph.parse import nodes
+from covey_agents.index.graph.parse.facts import Facts
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.values import Module, Values
 from covey_agents.index.syntax import text_of
 
 _PATH = re.compile(rb"\w+([.:]\w+)+")

@@ -4,7 +4,7 @@ import math
 import posixpath
 from collections import Counter
 
-from covey_agents.index.graph.sources import MAX_SOURCE_BYTES, Sources
+from covey_agents.index.graph.resolve.sources import MAX_SOURCE_BYTES, Sources
 from covey_agents.index.graph.symbols import is_within
 from covey_agents.index.paths import Role, module_parts, role_of
 from covey_agents.index.syntax import CLASS_KINDS, FUNCTION_KINDS, Definition

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from covey_agents.index.graph import hierarchy, nodes
-from covey_agents.index.graph.facts import Facts
+from covey_agents.index.graph import hierarchy
+from covey_agents.index.graph.parse import nodes
+from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.references import (
     Use,
     edge_of,
@@ -14,10 +15,10 @@ from covey_agents.index.graph.references import (
     meaning,
     references,
 )
-from covey_agents.index.graph.resolver import Resolver
-from covey_agents.index.graph.sources import line_at
+from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import line_at
+from covey_agents.index.graph.resolve.values import Module, Symbol, distinct, merged, symbols_in
 from covey_agents.index.graph.symbols import defined_in, is_within
-from covey_agents.index.graph.values import Module, Symbol, distinct, merged, symbols_in
 from covey_agents.index.paths import module_parts
 from covey_agents.index.syntax import CLASS_KINDS, FUNCTION_KINDS, last_line, with_wrappers
 from covey_agents.workspace.wording import shown

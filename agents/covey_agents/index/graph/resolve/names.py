@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from covey_agents.index.graph import nodes
-from covey_agents.index.graph.facts import Binding, Facts, Scope, header_key, method_key
-from covey_agents.index.graph.values import (
+from covey_agents.index.graph.parse import nodes
+from covey_agents.index.graph.parse.facts import Binding, Facts, Scope, header_key, method_key
+from covey_agents.index.graph.resolve.values import (
     EXTERNAL,
     UNKNOWN,
     Container,
@@ -26,7 +26,7 @@ from covey_agents.index.graph.values import (
 from covey_agents.index.syntax import CLASS_KINDS, FUNCTION_KINDS
 
 if TYPE_CHECKING:
-    from covey_agents.index.graph.resolver import Resolver
+    from covey_agents.index.graph.resolve.resolver import Resolver
 
 
 class Names:

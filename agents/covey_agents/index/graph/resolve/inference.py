@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from covey_agents.index.graph import nodes
-from covey_agents.index.graph.extract import self_parameter
-from covey_agents.index.graph.facts import Binding, Facts
-from covey_agents.index.graph.values import (
+from covey_agents.index.graph.parse import nodes
+from covey_agents.index.graph.parse.extract import self_parameter
+from covey_agents.index.graph.parse.facts import Binding, Facts
+from covey_agents.index.graph.resolve.values import (
     EXTERNAL,
     UNKNOWN,
     Container,
@@ -27,7 +27,7 @@ from covey_agents.index.graph.values import (
 from covey_agents.index.syntax import CLASS_KINDS, FUNCTION_KINDS, text_of
 
 if TYPE_CHECKING:
-    from covey_agents.index.graph.resolver import Resolver
+    from covey_agents.index.graph.resolve.resolver import Resolver
 
 _STANDS_FOR_ITSELF = CLASS_KINDS | FUNCTION_KINDS | {"namespace", "declaration", "macro"}
 _QUOTED_TYPE = re.compile(r"""["'](?:Optional\[)?([\w.]+)\]?(?: \| None)?["']""")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Generic, TypeVar
 
-from covey_agents.index.graph.facts import Binding, Facts, Scope
+from covey_agents.index.graph.parse.facts import Binding, Facts, Scope
 
 # A generated file may assign one name thousands of times.
 MAX_COMPARED = 50

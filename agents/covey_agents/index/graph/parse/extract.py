@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node, QueryCursor
 
-from covey_agents.index.graph.facts import (
+from covey_agents.index.graph.parse.facts import (
     CALLABLE_SCOPES,
     Binding,
     Facts,
@@ -13,8 +13,8 @@ from covey_agents.index.graph.facts import (
     header_key,
     method_key,
 )
-from covey_agents.index.graph.nodes import child, leaves, name_of
-from covey_agents.index.graph.notes import NOTES, Match, path_of
+from covey_agents.index.graph.parse.nodes import child, leaves, name_of
+from covey_agents.index.graph.parse.notes import NOTES, Match, path_of
 from covey_agents.index.languages.language import Language, words
 from covey_agents.index.syntax import (
     CLASS_KINDS,

@@ -1,0 +1,1 @@
+"""The questions of `code_graph`. Start at `questions.answer`."""

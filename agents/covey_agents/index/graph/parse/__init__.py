@@ -1,0 +1,1 @@
+"""One file by itself. `extract` runs its language's queries, and gives its `Facts`."""

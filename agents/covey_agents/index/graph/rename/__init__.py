@@ -1,0 +1,1 @@
+"""`rename_symbol`. Start at `renaming.rename`."""

@@ -1,0 +1,19 @@
+"""One question's view of the graph. Its parts call each other and remember their answers."""
+
+from covey_agents.index.graph.resolve.arguments import Arguments
+from covey_agents.index.graph.resolve.classes import Classes
+from covey_agents.index.graph.resolve.inference import Inference
+from covey_agents.index.graph.resolve.linker import Linker
+from covey_agents.index.graph.resolve.modules import Modules
+from covey_agents.index.graph.resolve.names import Names
+from covey_agents.index.graph.resolve.sources import Sources
+
+
+class Resolver:
+    def __init__(self, sources: Sources, modules: Modules) -> None:
+        self.sources, self.modules = sources, modules
+        self.names = Names(self)
+        self.linker = Linker(self)
+        self.classes = Classes(self)
+        self.inference = Inference(self)
+        self.arguments = Arguments(self)
