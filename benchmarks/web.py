@@ -14,7 +14,6 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-import msgspec
 import psutil
 
 from benchmarks.harness import fresh_home, print_table
@@ -63,7 +62,7 @@ async def seed_goals() -> None:
                 finished=n + 1,
                 steps={"work": "succeeded"},
             )
-            await client.bus.bucket("goals").put(summary.id, msgspec.json.encode(summary))
+            await client.bus.summaries.put(summary)
 
 
 def api_rows(web: Web, goal: str) -> Rows:

@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 import msgspec
 
 from covey_bus.blobs import Blobs
-from covey_bus.bucket import Bucket
+from covey_bus.volumes import GrowingBucket
 from covey_protocol.facts import VERSION, check_version
 
 Record = tuple[str, bytes]
@@ -22,13 +22,16 @@ class Part(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Archive:
-    def __init__(self, bucket: Bucket, blobs: Blobs) -> None:
+    def __init__(self, bucket: GrowingBucket, blobs: Blobs) -> None:
         self._bucket, self._blobs = bucket, blobs
 
     async def parts(self, goal: str) -> list[Part]:
         """One for each archived run: the tombstone that keeps it from starting again."""
-        stored = await self._bucket.get(goal)
-        return msgspec.json.decode(stored, type=list[Part]) if stored else []
+        return _decoded(await self._bucket.get(goal))
+
+    async def recent_parts(self, goal: str) -> list[Part]:
+        """Quicker, but blind to a goal that was archived long ago."""
+        return _decoded(await self._bucket.recent(goal))
 
     async def read(self, parts: list[Part]) -> list[Record]:
         records: list[Record] = []
@@ -42,11 +45,17 @@ class Archive:
 
     async def add(self, goal: str, run: int, records: list[Record]) -> None:
         """Does nothing if the run is there already."""
-        if len(parts := await self.parts(goal)) != run:
-            return
+        earlier = await self.parts(goal) if run else []
+        if len(earlier) == run:
+            value = msgspec.json.encode([*earlier, await self._part(records)])
+            await (self._bucket.put if run else self._bucket.create)(goal, value)
+
+    async def _part(self, records: list[Record]) -> Part:
         data = zlib.compress(msgspec.msgpack.encode(records), 1)
         if len(data) <= MAX_INLINE_BYTES:
-            part = Part(VERSION, inline=b64encode(data).decode())
-        else:
-            part = Part(VERSION, digest=await self._blobs.put(data))
-        await self._bucket.put(goal, msgspec.json.encode([*parts, part]))
+            return Part(VERSION, inline=b64encode(data).decode())
+        return Part(VERSION, digest=await self._blobs.put(data))
+
+
+def _decoded(stored: bytes | None) -> list[Part]:
+    return msgspec.json.decode(stored, type=list[Part]) if stored else []

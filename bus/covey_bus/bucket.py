@@ -1,16 +1,15 @@
 """A key-value bucket. It holds derived state and liveness, never a lock."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 
-from covey_bus.connection import Connection
+from covey_bus.connection import FIRST_WRITE_ONLY, Connection
 from covey_bus.layout import bucket_stream, bucket_subject
-from covey_bus.stream import Stream
+from covey_bus.stream import Stored, Stream
 from covey_protocol.errors import Code, CoveyError
 
 MAX_VALUE_BYTES = 1_000_000
-FIRST_WRITE_ONLY = {"Nats-Expected-Last-Subject-Sequence": "0"}
 RESCAN_SECONDS = 5
 
 
@@ -31,8 +30,12 @@ class Bucket:
             raise CoveyError(Code.TOO_LARGE, f"a KV value is limited to {MAX_VALUE_BYTES} bytes")
         await self._connection.ask(self._subject(key), value)
 
+    async def create(self, key: str, value: bytes) -> None:
+        """Sets the key if it was never set."""
+        await self._connection.write_once(self._subject(key), value)
+
     async def offer(self, key: str, value: bytes) -> None:
-        """Sets the key if it was never set, without waiting to hear whether it was."""
+        """Like `create`, without waiting to hear that it arrived."""
         await self._connection.send(self._subject(key), value, headers=FIRST_WRITE_ONLY)
 
     async def delete(self, key: str) -> None:
@@ -41,13 +44,12 @@ class Bucket:
     async def items(self, prefix: str = "") -> dict[str, bytes]:
         """The entries whose keys start with `prefix`, least recently written first."""
         whole_parts = prefix[: prefix.rfind(".") + 1]
-        messages = await self._stream.scan(self._subject(whole_parts + ">"))
-        latest = {self._key(message.subject): message.data for message in messages}
-        return {key: data for key, data in latest.items() if data and key.startswith(prefix)}
+        entries = self._entries(await self._stream.scan(self._subject(whole_parts + ">")))
+        return {key: data for key, data in entries.items() if key.startswith(prefix)}
 
-    async def watch(self, pattern: str = ">") -> AsyncIterator[tuple[str, bytes]]:
-        """The present values, then each change."""
-        subject, written, start = self._subject(pattern), asyncio.Event(), 1
+    async def watch(self, key: str | None = None) -> AsyncGenerator[dict[str, bytes], None]:
+        """One entry or all as they are, and then those that have changed, again and again."""
+        subject, written, start = self._subject(key or ">"), asyncio.Event(), 1
 
         async def on_write(_: object) -> None:
             written.set()
@@ -56,17 +58,17 @@ class Bucket:
         async with self._connection.subscribed(subject, on_write):
             while True:
                 written.clear()
-                for message in await self._stream.scan(subject, start):
-                    start = message.sequence + 1
-                    if message.data:
-                        yield self._key(message.subject), message.data
+                if messages := await self._stream.scan(subject, start):
+                    start = messages[-1].sequence + 1
+                yield self._entries(messages)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(written.wait(), RESCAN_SECONDS)
                     # The write is seen here before the server has stored it.
                     await asyncio.sleep(0.02)
 
+    def _entries(self, messages: list[Stored]) -> dict[str, bytes]:
+        latest = {message.subject.split(".", 2)[2]: message.data for message in messages}
+        return {key: data for key, data in latest.items() if data}
+
     def _subject(self, key: str) -> str:
         return bucket_subject(self._name, key)
-
-    def _key(self, subject: str) -> str:
-        return subject.split(".", 2)[2]

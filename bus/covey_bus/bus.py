@@ -16,6 +16,8 @@ from covey_bus.connection import Connection, JetStreamError
 from covey_bus.layout import LOG
 from covey_bus.log import Log
 from covey_bus.registry import Registry
+from covey_bus.summaries import Summaries
+from covey_bus.volumes import GrowingBucket
 from covey_protocol.errors import CoveyError
 from covey_protocol.facts import AnyMessage, Message
 
@@ -31,7 +33,10 @@ class Bus:
         self.connection = Connection(address, patience)
         self.blobs = Blobs(self.connection)
         self.codec = Codec(self.blobs)
-        self.archive = Archive(self.bucket("archive"), self.blobs)
+        logs, summaries = self.growing_buckets = [
+            GrowingBucket(self.connection, name, self.blobs) for name in ("archive", "goals")
+        ]
+        self.archive, self.summaries = Archive(logs, self.blobs), Summaries(summaries)
         self.log = Log(self.connection, self.codec, self.archive, role)
         self.registry = Registry(self.connection)
         self.affinity = Affinity()

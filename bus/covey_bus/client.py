@@ -7,8 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
-import msgspec
-
 from covey_bus import calling
 from covey_bus.address import Address
 from covey_bus.bus import Bus
@@ -18,7 +16,7 @@ from covey_bus.layout import lane_queue
 from covey_protocol import keys, subjects
 from covey_protocol.capability import AgentCard, Capability
 from covey_protocol.errors import Code, CoveyError
-from covey_protocol.facts import Goal, Result, check_version
+from covey_protocol.facts import Goal, Result
 from covey_protocol.outcome import ENDED, GoalSummary
 from covey_protocol.plan import Plan, well_formed
 from covey_protocol.report import outcome_of, summary_of
@@ -42,7 +40,6 @@ class BusClient(ABC, Generic[Handle]):
 
     async def connect(self, address: Address) -> None:
         self.bus = await Bus(address, subjects.CLIENT, PATIENCE_SECONDS).__aenter__()
-        self._summaries = self.bus.bucket("goals")
 
     async def close(self) -> None:
         await self.bus.connection.close()
@@ -69,7 +66,7 @@ class BusClient(ABC, Generic[Handle]):
         if keys.ASCII_NAME.fullmatch(wanted):
             if (run := await self.bus.log.latest_run(wanted)) is not None:
                 return self._handle(wanted, run)
-            matches = list(await self._summaries.items(wanted))
+            matches = [summary.id for summary in await self.bus.summaries.starting_with(wanted)]
             if len(matches) == 1:
                 return self._handle(matches[0], await self.bus.log.latest_run(matches[0]) or 0)
             if matches:
@@ -80,13 +77,13 @@ class BusClient(ABC, Generic[Handle]):
 
     async def goals(self) -> list[GoalSummary]:
         """Every goal on the bus, newest first."""
-        summaries = map(_summary, (await self._summaries.items()).values())
+        summaries = await self.bus.summaries.starting_with("")
         return sorted(summaries, key=lambda summary: summary.started, reverse=True)
 
     async def watch(self, goal: str | None = None) -> AsyncIterator[GoalSummary]:
         """The state of one goal or of all, now and at each change. For one, until it ends."""
-        async for _, data in self._summaries.watch((await self.goal(goal)).id if goal else ">"):
-            yield (summary := _summary(data))
+        async for summary in self.bus.summaries.watch((await self.goal(goal)).id if goal else None):
+            yield summary
             if goal and summary.status in ENDED:
                 return
 
@@ -103,8 +100,7 @@ class BusClient(ABC, Generic[Handle]):
                 "start one with `covey agent coordinator`",
             )
         await self.bus.log.write(goal.id, goal)
-        summary = summary_of(outcome_of(GoalState(goal)), goal.run)
-        await self._summaries.offer(goal.id, msgspec.json.encode(summary))
+        await self.bus.summaries.offer(summary_of(outcome_of(GoalState(goal)), goal.run))
         return self._handle(goal.id, goal.run)
 
     async def checked(self, plan: Plan) -> Plan:
@@ -144,9 +140,3 @@ class BusClient(ABC, Generic[Handle]):
         role = self.bus.connection.address.role
         if role not in (None, subjects.CLIENT, subjects.OPERATOR):
             raise CoveyError(Code.DENIED, f"{role} credentials cannot submit goals or make calls")
-
-
-def _summary(data: bytes) -> GoalSummary:
-    summary = msgspec.json.decode(data, type=GoalSummary)
-    check_version(summary.v)
-    return summary

@@ -21,6 +21,7 @@ from covey_bus.replies import Replies
 from covey_protocol.errors import Code, CoveyError
 
 INBOX = "_INBOX"
+FIRST_WRITE_ONLY = {"Nats-Expected-Last-Subject-Sequence": "0"}
 
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
 # Too few servers so far, JetStream unavailable, no leader yet, a racing write still in flight.
@@ -153,6 +154,16 @@ class Connection:
             if time.monotonic() > deadline:
                 raise self.unavailable()
             await asyncio.sleep(pause := min(pause * 2, 0.25))
+
+    async def write_once(self, subject: str, data: bytes) -> bool:
+        """False if the subject was written before, by anyone or by an earlier try."""
+        try:
+            await self.ask(subject, data, FIRST_WRITE_ONLY)
+        except JetStreamError as error:
+            if error.number != ALREADY_WRITTEN:
+                raise
+            return False
+        return True
 
     async def api(self, name: str, request: Any = None) -> dict[str, Any]:
         return await self.ask(f"$JS.API.{name}", msgspec.json.encode(request) if request else b"")

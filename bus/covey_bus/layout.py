@@ -18,6 +18,7 @@ BUCKETS: dict[str, dict[str, Any]] = {
     "capabilities": {},
     "goals": {},
     "archive": {},
+    "volumes": {},
     "trees": {},
     "indexes": {},
     "memories": {},

@@ -7,10 +7,9 @@ from typing import Generic, TypeVar
 
 from nats.aio.msg import Msg
 
-from covey_bus.archive import Archive, Record
-from covey_bus.bucket import FIRST_WRITE_ONLY
+from covey_bus.archive import Archive, Part, Record
 from covey_bus.codec import MAX_INLINE_BYTES, Codec, encode
-from covey_bus.connection import ALREADY_WRITTEN, Connection, JetStreamError
+from covey_bus.connection import FIRST_WRITE_ONLY, Connection
 from covey_bus.layout import LOG
 from covey_bus.stream import Stream
 from covey_protocol import subjects
@@ -32,13 +31,7 @@ class Log:
     async def write(self, goal: str, fact: Fact) -> bool:
         """False if this fact was written before, by anyone or by an earlier try."""
         subject = subjects.of(goal, self._writer, fact)
-        try:
-            await self._connection.ask(subject, await self._codec.pack(fact), FIRST_WRITE_ONLY)
-        except JetStreamError as error:
-            if error.number != ALREADY_WRITTEN:
-                raise
-            return False
-        return True
+        return await self._connection.write_once(subject, await self._codec.pack(fact))
 
     async def post(self, goal: str, fact: Fact) -> bool:
         """Like `write`, but it may be lost. False if the fact is too big to go this way."""
@@ -67,10 +60,10 @@ class Log:
     async def read(self, goal: str) -> list[Entry]:
         """The goal's whole log, from the archive and the live stream."""
         while True:
-            parts = await self._archive.parts(goal)
+            parts = await self._archived(goal)
             live = await self._live_records(goal, len(parts))
             # The goal may have been archived between the two reads.
-            if parts == await self._archive.parts(goal):
+            if await self._archive.recent_parts(goal) in ([], parts):
                 return await self._entries([*await self._archive.read(parts), *live])
 
     async def read_from(self, goal: str, sequence: int) -> list[Entry]:
@@ -78,18 +71,18 @@ class Log:
         return await self._entries([(message.subject, message.data) for message in messages])
 
     async def latest_run(self, goal: str) -> int | None:
-        run = len(await self._archive.parts(goal))
+        run = len(await self._archived(goal))
         while await self._stream.last(subjects.submission(goal, run)):
             run += 1
         # Asked again, since a run may have been archived in between.
-        run = max(run, len(await self._archive.parts(goal)))
+        run = max(run, len(await self._archive.recent_parts(goal)))
         return run - 1 if run else None
 
     async def end_of(self, goal: str, run: int, on_quiet: Callable[[], Awaitable[None]]) -> End:
         """`on_quiet` is called now and then while it has not come."""
 
         async def archived() -> End | None:
-            parts = await self._archive.parts(goal)
+            parts = await self._archived(goal)
             entries = await self._entries(await self._archive.read(parts[run : run + 1]))
             state = fold(entries)
             if state is None:
@@ -103,7 +96,7 @@ class Log:
             return await end.wait()
 
     async def is_archived(self, goal: str, run: int) -> bool:
-        return run < len(await self._archive.parts(goal))
+        return run < len(await self._archived(goal))
 
     @asynccontextmanager
     async def listen(
@@ -138,6 +131,13 @@ class Log:
         expected = Expected(self, subject, kind)
         async with self.listen(subject, expected.arrive, expected.look_again):
             yield expected
+
+    async def _archived(self, goal: str) -> list[Part]:
+        if parts := await self._archive.recent_parts(goal):
+            return parts
+        # Most goals are looked at while they run, and those need no search of the old archive.
+        is_live = await self._stream.last(subjects.submission(goal, 0))
+        return [] if is_live else await self._archive.parts(goal)
 
     async def _live_records(self, goal: str, run: int) -> list[Record]:
         first = await self._stream.last(subjects.submission(goal, run))

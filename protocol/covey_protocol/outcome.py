@@ -65,7 +65,7 @@ class Outcome(Struct, kw_only=True):
 
 
 class GoalSummary(Struct, kw_only=True):
-    """What the coordinator mirrors into KV. It outlives the goal's log, as its tombstone."""
+    """What the coordinator mirrors into KV."""
 
     v: int
     id: str

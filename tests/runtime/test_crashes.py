@@ -8,6 +8,10 @@ import psutil
 import pytest
 
 from covey import Client
+from covey_bus.layout import bucket_stream
+from covey_bus.stream import Stream
+from covey_bus.volumes import RECENT_ENTRIES, VOLUME_ENTRIES
+from covey_protocol.facts import End
 from tests.support.plans import marks_in, run, start_toolbox, step, until
 from tests.support.stack import Home
 
@@ -172,3 +176,26 @@ async def test_a_goal_that_runs_long_does_not_keep_later_ones_out_of_the_archive
         await asyncio.sleep(0.2)
     assert (await (await covey.goal(quick.id)).status()).answer == "X"
     await finishes_without_paying_twice(slow, tmp_path)
+
+
+async def test_old_goals_leave_the_servers_memory_and_still_open(home, covey, tmp_path):
+    start_toolbox(home)
+    old = await run(covey, step("a", "flaky", marks=tmp_path / "m", failures=1))
+    before, crowd = len(await covey.goals()), RECENT_ENTRIES + VOLUME_ENTRIES
+    await asyncio.gather(*(run(covey, step("a", "echo", value=n)) for n in range(crowd)))
+    for bucket in covey.bus.growing_buckets:
+        while not await bucket.volumes() or await bucket.recent(old.id):
+            await asyncio.sleep(0.2)
+    server_of(home).kill()
+
+    for name in ("goals", "archive"):
+        assert (await Stream(covey.bus.connection, bucket_stream(name)).extent()).messages < crowd
+    assert len(await covey.goals()) == before + crowd
+    assert await (await covey.goal(old.id[:9])).result() == old
+    assert [summary.status async for summary in covey.watch(old.id)] == ["failed"]
+    assert (await (await covey.retry(old.id)).result()).status == "succeeded"
+    assert [summary.status async for summary in covey.watch(old.id)][-1] == "succeeded"
+    while not await covey.bus.log.is_archived(old.id, 1):
+        await asyncio.sleep(0.2)
+    ends = [e.fact for e in await (await covey.goal(old.id)).log() if isinstance(e.fact, End)]
+    assert [end.outcome.status for end in ends] == ["failed", "succeeded"]

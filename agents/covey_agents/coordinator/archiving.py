@@ -1,4 +1,4 @@
-"""One of the coordinators keeps the live stream short."""
+"""One of the coordinators keeps the live stream and the buckets short."""
 
 import asyncio
 
@@ -17,8 +17,11 @@ async def archive_ended_goals(bus: Bus, agent_id: str, after_seconds: float) -> 
         peers = [card.id for card in await bus.registry.cards() if card.role == bus.role]
         if agent_id == min(peers, default=None):
             sweeper = sweeper or Sweeper(bus.connection, bus.archive, after_seconds)
-            while await sweeper.sweep():
-                pass
+            more = True
+            while more:
+                more = await sweeper.sweep()
+                for bucket in bus.growing_buckets:
+                    await bucket.bind_oldest()
         else:
             sweeper = None
         await asyncio.sleep(PAUSE_SECONDS)

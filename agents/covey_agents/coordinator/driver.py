@@ -7,8 +7,6 @@ import asyncio
 import time
 from contextlib import suppress
 
-import msgspec
-
 from covey_agents.coordinator.deadlines import next_deadline
 from covey_agents.coordinator.fairness import Fairness
 from covey_agents.coordinator.flights import Flights
@@ -64,8 +62,7 @@ class Driver:
         return self._state.end
 
     async def mirror(self) -> None:
-        summary = summary_of(outcome_of(self._state), self._goal.run)
-        await self._bus.bucket("goals").put(self._goal.id, msgspec.json.encode(summary))
+        await self._bus.summaries.put(summary_of(outcome_of(self._state), self._goal.run))
 
     async def _step(self) -> None:
         if self._stale:

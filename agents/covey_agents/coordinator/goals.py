@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 
-import msgspec
 import structlog
 
 from covey_agents.coordinator.driver import Archived, Driver
@@ -101,5 +100,4 @@ class Goals:
             finished=time.time(),
         )
         end = await self._bus.log.settle(goal, End(run=int(run), outcome=outcome))
-        summary = summary_of(end.outcome, end.run)
-        await self._bus.bucket("goals").put(goal, msgspec.json.encode(summary))
+        await self._bus.summaries.put(summary_of(end.outcome, end.run))

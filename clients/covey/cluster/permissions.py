@@ -17,7 +17,7 @@ HALTS, DECISIONS = (f"g.*.{CONTROL}.ev.{kind}.*" for kind in ("halt", "decision"
 # The roles whose capabilities a built-in role calls. Those that follow a plan or a model call any.
 CALLEES = {"search": ("search", "indexer"), "indexer": ("search", "indexer", "reasoning")}
 CALLEES["executor"] = ("search", "indexer")
-READ_BY_ALL = ("agents", "capabilities", "trees", "archive")
+READ_BY_ALL = ("agents", "capabilities", "trees", "archive", "volumes")
 READ = {
     **dict.fromkeys((*PEOPLE, COORDINATOR), ("goals",)),
     **dict.fromkeys(("search", "indexer"), ("indexes", "memories")),
@@ -25,7 +25,7 @@ READ = {
 }
 WRITTEN = {
     **dict.fromkeys((CLIENT, OPERATOR), ("goals",)),
-    COORDINATOR: ("goals", "archive"),
+    COORDINATOR: ("goals", "archive", "volumes"),
     "indexer": ("indexes", "memories"),
 }
 
@@ -82,6 +82,7 @@ def _writing(role: str) -> list[str]:
         allowed += [HALTS, DECISIONS]
         allowed += ["$JS.API.STREAM.CREATE.*", f"$JS.API.STREAM.PURGE.{LOG}", f"$JS.ACK.{LOG}.>"]
         allowed.append(f"$JS.API.STREAM.MSG.DELETE.{LOG}")
+        allowed += [f"$JS.API.STREAM.PURGE.{bucket_stream(name)}" for name in ("goals", "archive")]
     return allowed
 
 
