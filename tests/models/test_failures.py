@@ -61,6 +61,25 @@ async def test_what_waiting_cannot_mend_fails_at_once_even_with_a_fallback(reply
     assert "the-secret" not in error.message
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "max_tokens is too large: 32000. This model supports at most 16384 completion tokens",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+        "'max_tokens' is too large: 32000. This model's maximum context length is 9000 tokens",
+    ],
+)
+async def test_a_limit_that_the_server_finds_too_high_is_lowered(refusal):
+    def reply(request):
+        return failure(400, refusal) if request.body["max_tokens"] > 8192 else "Done."
+
+    with ModelServer(reply) as server:
+        async with asking(server) as ask:
+            turns = [await ask(output_limit=32_000), await ask(output_limit=32_000)]
+    assert [turn.text for turn in turns] == ["Done.", "Done."]
+    assert [each.body["max_tokens"] for each in server.requests] == [32_000, 16_000, 8000, 8000]
+
+
 async def test_a_wait_of_hours_is_reported_instead():
     error, requests, _ = await one_turn([failure(429, headers={"Retry-After": "7200"})])
     assert "7200 s" in error.message and len(requests) == 1

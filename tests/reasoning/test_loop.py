@@ -174,6 +174,42 @@ async def test_tokens_and_money_run_out_before_they_are_overspent(bench, budget)
     assert shop.requests[-1].body["max_tokens"] < 5000
 
 
+@pytest.mark.parametrize("budget", [{"tokens": 60_000}, {"dollars": 0.06}, {"tokens": 9000}])
+async def test_replies_in_flight_together_cannot_pass_the_budget(bench, budget):
+    numbers = itertools.count()
+
+    def as_long_as_allowed(request):
+        made = call("write_file", path=f"part{next(numbers)}.txt", content="x\n")
+        made.usage = {"completion_tokens": request.body.get("max_tokens", 128_000)}
+        return made
+
+    shop = bench(as_long_as_allowed, model={"input_price": 1.0, "output_price": 1.0})
+    outcome = await shop.run("One.", "Two.", "Three.", "Four.", budget=budget)
+    allowed = budget.get("tokens", 60_000)
+    assert outcome.error.code == "budget_exceeded"
+    assert 0.9 * allowed < outcome.usage.input_tokens + outcome.usage.output_tokens <= allowed
+
+
+async def test_steps_take_turns_at_a_budget_that_is_enough_for_all(bench):
+    shop = bench(lambda _: "Done.")
+    outcome = await shop.run("One.", "Two.", "Three.", "Four.", budget={"tokens": 12_000})
+    assert (outcome.status, len(shop.requests) >= 4) == ("succeeded", True)
+    assert min(request.body["max_tokens"] for request in shop.requests) > 2000
+
+
+async def test_an_ample_budget_puts_no_limit_on_a_reply(bench):
+    shop = bench(["Done."], model={"input_price": 5.0, "output_price": 25.0})
+    await shop.run()
+    assert "max_tokens" not in shop.requests[0].body
+
+
+async def test_a_dearer_fallback_is_budgeted_for(bench):
+    fallback = {"name": "dear", "input_price": 1.0, "output_price": 100.0}
+    shop = bench(["Done."], model={"fallback": fallback})
+    await shop.run(budget={"dollars": 0.1})
+    assert shop.requests[0].body["max_tokens"] < 1000
+
+
 async def test_cancel_hangs_up_on_the_model(bench):
     shop = bench([hold := Hold()])
     async with shop.client() as covey:

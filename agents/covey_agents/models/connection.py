@@ -22,7 +22,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from covey_agents.config.providers import PROVIDERS
-from covey_agents.models import backends, messages, traits, transport
+from covey_agents.models import backends, messages, prices, traits, transport
 from covey_agents.models.conversation import Prompt, Turn, tokens_in
 from covey_agents.models.failures import Cause, ProviderFailure, classify
 from covey_agents.models.history import History
@@ -32,6 +32,7 @@ from covey_agents.models.reply import interpret
 from covey_protocol.budget import Usage
 
 DISCOVERY_SECONDS = 2
+LEAST_LIMIT = 512
 UNREAD_TOOLS = 'its server seems to ignore tools; if so, set tools = "json" under [model]'
 
 # The library warns of things that it has already put right, such as a stale thinking block.
@@ -66,39 +67,30 @@ class Connection:
     async def ask(self, prompt: Prompt, show: Show, output_limit: int | None) -> Turn:
         """Raises `ProviderFailure`, unless the server only lacks something that can be spared."""
         while True:
+            limit = self._limit(prompt, output_limit)
             try:
-                return await self._ask(prompt, show, output_limit)
+                return await self._ask(prompt, show, limit)
             except ProviderFailure as failure:
                 if failure.cause is Cause.OVERFLOW:
                     return self._overflow(failure.window, Usage())
-                if not await self._adapt(failure.cause, prompt):
+                if not await self._adapt(failure.cause, prompt, limit):
                     raise
 
-    def cost(self, usage: RequestUsage) -> float:
-        options = self.endpoint.options
-        if options.input_price is not None or options.output_price is not None:
-            sent, made = options.input_price or 0, options.output_price or 0
-            return (usage.input_tokens * sent + usage.output_tokens * made) / 1e6
-        priced = ModelResponse(
-            [],
-            usage=usage,
-            model_name=self.endpoint.model,
-            provider_name=self._model.system,
-            provider_url=self.endpoint.url,
-        )
-        with suppress(LookupError, ValueError):  # a model with no public price
-            return float(priced.cost().total_price)
-        return 0.0
+    def _limit(self, prompt: Prompt, wanted: int | None) -> int | None:
+        """A server may refuse a limit that its model or its window has no room for."""
+        window = self.traits.window
+        limits = [limit for limit in (wanted, self.endpoint.options.max_output_tokens) if limit]
+        room = window and max(window - prompt.tokens, LEAST_LIMIT)
+        return min(filter(None, [*limits, room, self.traits.highest_limit])) if limits else None
 
-    def quote(self, input_tokens: int, output_tokens: int) -> float:
-        return self.cost(RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens))
-
-    async def _adapt(self, cause: Cause, prompt: Prompt) -> bool:
+    async def _adapt(self, cause: Cause, prompt: Prompt, limit: int | None) -> bool:
         endpoint, mine = self.endpoint, self.traits
         if cause is Cause.NO_TOOLS and prompt.tools and self._may_envelop():
             mine.native_tools = False
         elif cause is Cause.NO_SCHEMAS and mine.schemas:
             mine.schemas = False
+        elif cause is Cause.LIMIT_TOO_HIGH and limit and limit > LEAST_LIMIT:
+            mine.highest_limit = limit // 2
         elif cause is Cause.NOT_FOUND and endpoint.api == "responses" and not self._hosted:
             self.endpoint = msgspec.structs.replace(endpoint, api="chat")
             self._model = await asyncio.to_thread(backends.build_model, self.endpoint, self._http)
@@ -183,8 +175,8 @@ class Connection:
     def _settings(self, output_limit: int | None) -> ModelSettings:
         options = self.endpoint.options
         settings = ModelSettings()
-        if limits := [limit for limit in (options.max_output_tokens, output_limit) if limit]:
-            settings["max_tokens"] = min(limits)
+        if output_limit:
+            settings["max_tokens"] = output_limit
         if options.thinking:
             settings["thinking"] = False if options.thinking == "off" else options.thinking
         return settings
@@ -197,7 +189,8 @@ class Connection:
                 for part in response.parts
             ]
             counts = RequestUsage(input_tokens=prompt.tokens, output_tokens=tokens_in(ascii(made)))
-        return Usage(1, counts.input_tokens, counts.output_tokens, self.cost(counts))
+        dollars = prices.cost(self.endpoint, counts)
+        return Usage(1, counts.input_tokens, counts.output_tokens, dollars)
 
     async def _window_cut_to(self, prompt: Prompt, counted: int) -> int | None:
         if self._hosted or self.endpoint.api != "chat":

@@ -16,6 +16,7 @@ class Cause(Enum):
     AUTH = auto()
     QUOTA = auto()
     OVERFLOW = auto()
+    LIMIT_TOO_HIGH = auto()
     NO_TOOLS = auto()
     NO_SCHEMAS = auto()
     NOT_FOUND = auto()
@@ -39,6 +40,9 @@ _WORDING = {
     ),
     Cause.NO_SCHEMAS: r"response_format|json_schema|text\.format|grammar|structured.output",
 }
+_LIMIT_TOO_HIGH = re.compile(
+    r"max.{0,12}tokens\b.{0,80}(?:too large|(?:valid|supported) range|less than or|maximum allowed)"
+)
 _STATED_WINDOW = re.compile(
     r"(?:n_ctx\W+|maximum context length is |tokens > |context length of only |allowed \()(\d+)"
 )
@@ -88,6 +92,8 @@ def _cause(error: Exception, status: int | None, said: str) -> Cause:
         if error.phase == "connect":
             return Cause.UNREACHABLE
         return Cause.SILENT if isinstance(error, known.ModelTimeoutError) else Cause.PASSING
+    if status in (400, 422) and _LIMIT_TOO_HIGH.search(said):  # it may speak of the context too
+        return Cause.LIMIT_TOO_HIGH
     for kind, cause in (
         (known.ModelQuotaExceededError, Cause.QUOTA),
         (known.ModelContextWindowExceededError, Cause.OVERFLOW),

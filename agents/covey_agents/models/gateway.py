@@ -57,7 +57,7 @@ class Gateway:
         output_limit: int | None = None,
     ) -> Turn:
         endpoint = profile.endpoint(role)
-        fallback = profile.roles.get("fallback", endpoint)
+        fallback = profile.fallback_for(endpoint)
         alone = fallback == endpoint
         if alone or time.monotonic() >= self._down_until.get(endpoint, 0):
             try:

@@ -59,6 +59,15 @@ class Profile(Struct, frozen=True):
             role = "cheap"
         return self.roles.get(role, self.roles[MAIN])
 
+    def fallback_for(self, endpoint: Endpoint) -> Endpoint:
+        return self.roles.get("fallback", endpoint)
+
+    def stronger_than(self, role: str) -> str | None:
+        """The next role up that has another model."""
+        endpoint = self.endpoint(role)
+        above = {"cheap": (MAIN, "strong"), "strong": ()}.get(role, ("strong",))
+        return next((each for each in above if self.roles.get(each, endpoint) != endpoint), None)
+
 
 def resolve(settings: ModelSettings, environ: Mapping[str, str]) -> Profile | None:
     if not (settings.name or "").strip():

@@ -24,6 +24,8 @@ class Traits:
     window: int | None = None
     native_tools: bool = True
     schemas: bool = True
+    highest_limit: int | None = None
+    """On a reply's tokens, once the server has refused a higher one."""
     window_pending: bool = False
     """Ollama states a model's window only once it has loaded it, and cuts a prompt silently."""
 

@@ -72,7 +72,7 @@ def build(settings: Settings) -> Agent:
                 prompt = f"# Goal\n{question}\n\n# Reports\n{text}"
                 text = await complete_once(turns, prompt, prompts.SUMMARY, "summaries", None, False)
             except CoveyError as error:
-                turns.notes[f"the steps' reports are shown as they are: {error}"] = None
+                turns.note(f"the steps' reports are shown as they are: {error}")
         citations, false = await citations_in(text, ctx, trees)
         return Answer(text, citations, [*turns.notes, *([false_citations(false)] if false else [])])
 

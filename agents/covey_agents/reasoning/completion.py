@@ -29,7 +29,7 @@ async def complete_once(
     too_long = CoveyError(
         Code.CONTEXT_OVERFLOW, f"about {sent.tokens} tokens do not fit the window of {model.model}"
     )
-    if model.window and sent.tokens > model.window * 1.1:
+    if model.cannot_hold(sent):
         raise too_long
     turn = await turns.take(model, sent, quiet)
     if turn.overflow:

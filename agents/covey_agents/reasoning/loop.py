@@ -82,7 +82,7 @@ class Loop:
         self._overflows += 1
         if transcript.prompt.tokens >= refused or self._overflows >= MAX_OVERFLOWS:
             raise self._step.does_not_fit(turn.model, turn.window)
-        self._step.note(f"the conversation was shortened to fit the window of {turn.model}")
+        self._step.turns.note(f"the conversation was shortened to fit the window of {turn.model}")
         return self.think
 
     async def conclude(self, turn: Turn) -> State | Answer:
@@ -97,15 +97,17 @@ class Loop:
         if doubt:
             return partial(self.escalate, Exchange(turn), doubt)
         if false:
-            self._step.note(false_citations(false))
-        return Answer(turn.text, citations, self._step.notes)
+            self._step.turns.note(false_citations(false))
+        return Answer(turn.text, citations, self._step.turns.notes)
 
     async def escalate(self, last: Exchange, failure: Failure) -> State:
         weaker = self._model
         if weaker.stronger is None:
             raise CoveyError(failure.code, f"{weaker.model} stopped, as {failure.message}")
         self._model, self._headway = await self._step.turns.assign(weaker.stronger), Headway()
-        self._step.note(f"{self._model.model} took over from {weaker.model}: {failure.message}")
+        self._step.turns.note(
+            f"{self._model.model} took over from {weaker.model}: {failure.message}"
+        )
         self._transcript.room = room_in(self._model.window)
         handover = prompts.TAKING_OVER.format(reason=failure.message)
         self._transcript.add(replace(last, remark=f"{last.remark}\n\n{handover}".strip()))

@@ -73,11 +73,11 @@ class Step:
             room_in(model.window),
         )
         for note in briefing.notes:
-            self.note(note)
+            self.turns.note(note)
         if model.window and model.window < SMALL_WINDOW:
-            self.note(f"{model.model} has a window of only {model.window} tokens; {_ENLARGE}")
+            self.turns.note(f"{model.model} has a window of only {model.window} tokens; {_ENLARGE}")
         self.transcript.compact()
-        if model.window and self.transcript.prompt.tokens > model.window * 1.1:
+        if model.cannot_hold(self.transcript.prompt):
             raise self.does_not_fit(model.model, model.window)
         return model
 
@@ -127,15 +127,6 @@ class Step:
 
     async def citations(self, text: str) -> tuple[list[Citation], list[str]]:
         return await citations_in(text, self.ctx, self._trees)
-
-    @property
-    def notes(self) -> list[str]:
-        return list(self.turns.notes)
-
-    def note(self, text: str) -> None:
-        if text not in self.turns.notes:
-            self.turns.notes[text] = None
-            self.ctx.progress(text)
 
     def does_not_fit(self, model: str, window: int | None) -> CoveyError:
         size = f" of {window} tokens" if window else ""
