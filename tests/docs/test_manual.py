@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import pytest
 
-from covey.cli.main import covey as cli
+from covey.cli.root import covey as cli
 from covey_agents.config.load import load_settings
 from tests.support.model_server import ModelServer
 

@@ -9,6 +9,7 @@ from acp import schema
 
 from covey.acp.content import Content, block, diffs, fenced
 from covey.client import Client
+from covey.wording import brief_step
 from covey_agents.reasoning.observations import as_text
 from covey_protocol import keys
 from covey_protocol.events import Event, brief_call
@@ -166,8 +167,7 @@ def _is_shown(task: Task) -> bool:
 
 
 def _entry(state: GoalState, step: StepReport) -> schema.PlanEntry:
-    planned = state.revisions[step.revision].steps[step.id]
-    title = step.title or brief_call(step.capability, planned.args)
+    title = step.title or brief_step(state, step)
     if step.status in ("pending", "running", "waiting"):
         status: schema.PlanEntryStatus = "pending" if step.status == "pending" else "in_progress"
         return schema.PlanEntry(content=title, priority="medium", status=status)

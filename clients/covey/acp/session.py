@@ -9,11 +9,10 @@ from acp import schema
 
 from covey.acp.content import block, diffs, fenced
 from covey.acp.narration import Narrator, title_of
-from covey.cli.approvals import describe
-from covey.cli.outcomes import patch_verdict
 from covey.client import Client
 from covey.goal import Goal
 from covey.lasting import LastingClient
+from covey.wording import in_full, patch_verdict
 from covey_bus.client import new_id
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import Decision, Question
@@ -126,7 +125,7 @@ class Session:
         preview = None
         with suppress(CoveyError):
             preview = await goal.preview(question)
-        whole = describe(question.capability, question.args)
+        whole = in_full(question)
         call = schema.ToolCallUpdate(
             tool_call_id=narrator.call_id(question.key),
             title=title_of(question),

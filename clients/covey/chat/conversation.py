@@ -5,13 +5,15 @@ import os
 
 from covey.chat.prompt import without_marks
 from covey.cli import review
-from covey.cli.common import one_line, say, show_table
+from covey.cli.connection import LAST, find_goal
 from covey.cli.following import follow
-from covey.cli.outcomes import patch_verdict, say_error, show_answer
+from covey.cli.outcomes import say_error, show_answer
+from covey.cli.output import one_line, say, show_table
 from covey.cli.patching import show_paths
 from covey.client import Client
 from covey.goal import Goal
 from covey.patches import Patch
+from covey.wording import patch_verdict
 from covey_agents.models.profile import HOW_TO_CONFIGURE, resolve
 from covey_protocol.budget import Usage
 from covey_protocol.errors import Code, CoveyError
@@ -97,7 +99,7 @@ class Conversation:
 
     async def resume(self, goal_id: str) -> None:
         """Go on from a goal, or from the last one"""
-        goal = await (self._client.goal(goal_id) if goal_id else self._client.last_goal())
+        goal = await find_goal(self._client, goal_id or LAST)
         earlier = await goal.status()
         if earlier.root != str(self._client.root):
             raise CoveyError(Code.INVALID_INPUT, f"goal {goal.id} belongs to {earlier.root}")

@@ -12,7 +12,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from covey.cli.common import plain
+from covey.cli.output import plain
 
 MENTION = re.compile(r"(?<!\S)@(\S*)")
 MOST_SUGGESTIONS = 40

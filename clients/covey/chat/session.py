@@ -5,8 +5,8 @@ import inspect
 from covey import __version__
 from covey.chat.conversation import Conversation
 from covey.chat.prompt import input_line
-from covey.cli.common import one_line, say
 from covey.cli.interrupts import interruptible
+from covey.cli.output import one_line, say
 from covey.client import Client
 from covey_agents.workspace.snapshot import repo_id
 from covey_protocol.errors import Code, CoveyError

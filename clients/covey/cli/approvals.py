@@ -2,28 +2,15 @@
 
 import asyncio
 import sys
-from typing import Any
 
-import msgspec
-
-from covey.cli.common import say
+from covey.cli.output import say
+from covey.wording import in_full
 from covey_protocol.facts import Decision, Question
-from covey_protocol.references import as_text
-
-
-def describe(capability: str, args: dict[str, Any]) -> str:
-    if capability == "plan":
-        from covey_protocol.plan import Plan
-        from covey_protocol.planfile import write_plan
-
-        return write_plan(msgspec.convert(args, Plan)).rstrip()
-    return "\n".join([capability, *(f"  {name}: {as_text(value)}" for name, value in args.items())])
 
 
 async def ask_on_terminal(question: Question, preview: str | None = None) -> Decision:
-    """Shows what would happen in full: the user must not approve what they were not shown."""
     say(f"\n{question.reason[:1].upper()}{question.reason[1:]}:")
-    say(preview.rstrip("\n") if preview else describe(question.capability, question.args))
+    say(preview.rstrip("\n") if preview else in_full(question))
     reply = await read_line("Allow? [y]es, [n]o, or say why not: ")
     refused = reply.lower() in ("", "n", "no")
     granted = reply.lower() in ("y", "yes")

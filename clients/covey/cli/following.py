@@ -1,24 +1,21 @@
-"""Stays with a goal until it ends, and answers its approvals if someone is at the terminal."""
+"""Stays with a goal until it ends, and asks for its approvals if someone is at the terminal."""
 
 import asyncio
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext
 
+from covey.attendant import Attendant
 from covey.cli.approvals import ask_on_terminal
-from covey.cli.common import is_interactive, say
 from covey.cli.interrupts import on_interrupt
-from covey.cli.progress import View, view_for_stderr
+from covey.cli.output import is_interactive, say
+from covey.cli.progress import view_for_stderr
 from covey.goal import Goal
-from covey_protocol.errors import CoveyError
-from covey_protocol.events import Event
-from covey_protocol.facts import Question
+from covey_protocol.facts import Decision, Question
 from covey_protocol.outcome import Outcome
-from covey_protocol.state import GoalState
 
 
 async def follow(goal: Goal, owned: bool) -> Outcome:
     """Ctrl-C cancels a goal that this command `owned`. Any other goal is only left."""
-    view = view_for_stderr()
-    prompter = _Prompter(goal, view) if is_interactive() else None
+    view, attended = view_for_stderr(), is_interactive()
     cancelling: list[asyncio.Task[None]] = []
 
     def cancel() -> None:
@@ -26,41 +23,18 @@ async def follow(goal: Goal, owned: bool) -> Outcome:
         say("Cancelling.")
         cancelling.append(asyncio.create_task(goal.cancel()))
 
-    try:
-        with on_interrupt(cancel) if owned else nullcontext():
-            async for state, event in goal.follow():
-                if prompter is None or not prompter.takes(state, event):
-                    view.update(state, event)
-    finally:
+    async def ask(question: Question, preview: str | None) -> Decision:
         view.close()
-        if prompter:
-            prompter.close()
+        return await ask_on_terminal(question, preview)
+
+    with (
+        closing(view),
+        closing(Attendant(goal, ask, say)) as attendant,
+        on_interrupt(cancel) if owned else nullcontext(),
+    ):
+        async for state, event in goal.follow():
+            if attended:
+                attendant.update(state)
+            if not attendant.is_asking:
+                view.update(state, event)
     return await goal.result()
-
-
-class _Prompter:
-    """One question at a time. It is dropped if another client answers first."""
-
-    def __init__(self, goal: Goal, view: View) -> None:
-        self._goal, self._view = goal, view
-        self._asking: tuple[Question, asyncio.Task[None]] | None = None
-
-    def takes(self, state: GoalState, _: Event) -> bool:
-        """Whether a prompt has the terminal."""
-        waiting = state.open_questions()
-        if self._asking and self._asking[0] not in waiting:
-            self.close()
-        if waiting and self._asking is None:
-            self._asking = waiting[0], asyncio.create_task(self._ask(waiting[0]))
-        return self._asking is not None
-
-    def close(self) -> None:
-        if self._asking:
-            self._asking[1].cancel()
-            self._asking = None
-
-    async def _ask(self, question: Question) -> None:
-        self._view.close()
-        with suppress(CoveyError):
-            preview = await self._goal.preview(question)
-            await self._goal.decide(await ask_on_terminal(question, preview))

@@ -8,10 +8,11 @@ from rich.live import Live
 from rich.segment import SegmentLines
 from rich.text import Text
 
-from covey.cli.common import one_line
-from covey.cli.progress import counted
+from covey.cli.output import one_line
+from covey.cli.progress import status_line
+from covey.wording import brief_step
 from covey_protocol import keys
-from covey_protocol.events import Event, brief_call
+from covey_protocol.events import Event
 from covey_protocol.facts import Progress, Task
 from covey_protocol.outcome import StepReport
 from covey_protocol.report import outcome_of
@@ -55,7 +56,7 @@ class Activity:
             else:
                 self.of_step[step] = (self.of_step[step] + message.text)[-TAIL_CHARACTERS:]
         elif isinstance(message, Progress):
-            self.of_step[step] = counted(message)
+            self.of_step[step] = status_line(message)
         elif isinstance(message, Task) and not keys.is_root(message.key):
             self.of_step[step], self._speaker = event.text, None
 
@@ -87,8 +88,7 @@ def render(state: GoalState, activity: Activity, height: int) -> RenderableType:
         lines.append(_line(("    " + one_line(activity.of_step[own[0]]), "dim")))
     for step in _worth_showing(outcome.steps):
         mark, style = MARKS.get(step.status, (spinner, "cyan"))
-        planned = state.revisions[step.revision].steps[step.id]
-        title = one_line(step.title or brief_call(step.capability, planned.args))
+        title = one_line(step.title or brief_step(state, step))
         lines.append(_line((f"  {mark} ", style), (step.id, "bold"), (f"  {title}", "")))
         if step.status == "running" and activity.of_step.get(step.id):
             lines.append(_line(("      " + one_line(activity.of_step[step.id])[-160:], "dim")))

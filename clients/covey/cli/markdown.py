@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.markdown import Markdown
 
-from covey.cli.common import plain
+from covey.cli.output import plain
 
 
 def markdown(text: str) -> Markdown:

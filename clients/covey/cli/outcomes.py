@@ -2,15 +2,12 @@
 
 import sys
 
-from covey.cli.common import one_line, say, show, show_json
+from covey.cli.output import one_line, say, show, show_json
+from covey.wording import how_to_undo, patch_verdict
 from covey_protocol.events import brief_call
 from covey_protocol.outcome import Outcome
 
 OUTPUT_LINES = 30
-
-
-def exit_code_of(outcome: Outcome) -> int:
-    return int(outcome.status in ("failed", "cancelled"))
 
 
 def show_outcome(outcome: Outcome, as_json: bool) -> int:
@@ -20,7 +17,7 @@ def show_outcome(outcome: Outcome, as_json: bool) -> int:
         show_answer(outcome)
         say_next_step(outcome)
     say_error(outcome)
-    return exit_code_of(outcome)
+    return int(outcome.status in ("failed", "cancelled"))
 
 
 def show_detached(goal: str, as_json: bool) -> int:
@@ -51,16 +48,10 @@ def show_answer(outcome: Outcome) -> None:
 
 def say_next_step(outcome: Outcome) -> None:
     if outcome.applied:
-        say(f"Applied. `covey undo {outcome.id}` takes it back.")
+        say(f"Applied. {how_to_undo(outcome.id)}")
     elif outcome.patch:
         say(f"{patch_verdict(outcome)} Your files are unchanged.")
         say(f"Read it with `covey diff {outcome.id}`, and take it with `covey apply {outcome.id}`.")
-
-
-def patch_verdict(outcome: Outcome) -> str:
-    if outcome.status != "succeeded":
-        return "The work so far is kept as a patch."
-    return "The patch passed its check." if outcome.verified else "The patch is ready, unchecked."
 
 
 def say_error(outcome: Outcome) -> None:

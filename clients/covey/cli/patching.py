@@ -1,11 +1,11 @@
 """What the commands that apply or undo a patch share."""
 
-import click
 from msgspec import structs
 
-from covey.cli.common import is_interactive, say, show
-from covey.cli.outcomes import patch_verdict, say_next_step, show_answer, show_outcome
+from covey.cli.outcomes import say_next_step, show_answer, show_outcome
+from covey.cli.output import is_interactive, say, show
 from covey.goal import Goal
+from covey.wording import patch_verdict
 from covey_agents.workspace.wording import counted
 from covey_protocol.errors import CoveyError
 from covey_protocol.outcome import Outcome
@@ -37,13 +37,6 @@ async def conclude(goal: Goal, outcome: Outcome, yes: bool, as_json: bool) -> in
     finally:
         say_next_step(structs.replace(outcome, applied=patch.applied))
     return 0
-
-
-def named_repo() -> str | None:
-    """`--repo`, if it was given. Otherwise a goal's patch goes to the goal's own repository."""
-    context = click.get_current_context()
-    repo: str | None = context.params.get("repo") or (context.find_root().obj or {}).get("repo")
-    return repo
 
 
 def show_paths(heading: str, paths: list[str]) -> None:

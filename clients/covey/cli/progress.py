@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Protocol
 
-from covey.cli.common import one_line, say
+from covey.cli.output import one_line, say
 from covey_protocol import keys
 from covey_protocol.events import Event
 from covey_protocol.facts import Planned, Progress, Question, Result, Task
@@ -32,7 +32,7 @@ def view_for_stderr() -> View:
 
 class LineView:
     def __init__(self) -> None:
-        self._status_at = 0.0
+        self._throttle = Throttle()
 
     def update(self, state: GoalState, event: Event) -> None:
         if line := self._line(state, event):
@@ -55,18 +55,22 @@ class LineView:
             answer = f"covey approve {state.goal.id} {approval_of(message).id}"
             return f"{step}: {event.text}; answer with `{answer}`"
         if isinstance(message, Progress) and message.kind == "status":
-            return f"{step}: {counted(message)}" if self._status_is_due() else ""
+            return f"{step}: {status_line(message)}" if self._throttle.is_due() else ""
         return ""
 
-    def _status_is_due(self) -> bool:
-        if due := time.monotonic() - self._status_at > STATUS_SECONDS:
-            self._status_at = time.monotonic()
+
+class Throttle:
+    """Keeps status lines from flooding a log."""
+
+    def __init__(self) -> None:
+        self._last = float("-inf")
+
+    def is_due(self) -> bool:
+        if due := time.monotonic() - self._last > STATUS_SECONDS:
+            self._last = time.monotonic()
         return due
 
 
-def counted(progress: Progress) -> str:
-    return (
-        f"{progress.text} {progress.done or 0}/{progress.total}"
-        if progress.total
-        else progress.text
-    )
+def status_line(progress: Progress) -> str:
+    count = f" {progress.done or 0}/{progress.total}" if progress.total else ""
+    return progress.text + count

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from covey.cli.approvals import read_line
-from covey.cli.common import plain, say
+from covey.cli.output import plain, say
 from covey.patches import Patch
 from covey_agents.workspace.hunks import FilePatch, Hunk, Selection
 from covey_agents.workspace.store import EXECUTABLE, FILE, FOLDER, LINK

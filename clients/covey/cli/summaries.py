@@ -1,9 +1,9 @@
 """Prints a goal's summary."""
 
-from covey.cli.common import one_line, show, show_table
-from covey_agents.workspace.wording import counted, some
+from covey.cli.output import one_line, show, show_table
+from covey.wording import spending
+from covey_agents.workspace.wording import some
 from covey_protocol import keys
-from covey_protocol.budget import Usage
 from covey_protocol.outcome import Outcome, StepReport
 from covey_protocol.summary import CallRecord, Summary, Thought
 
@@ -39,12 +39,6 @@ def show_summary(outcome: Outcome, summary: Summary, in_full: bool) -> None:
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
-
-
-def spending(usage: Usage) -> str:
-    cost = f", ${usage.dollars:.4f}" if usage.dollars else ""
-    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    return f"{counted(usage.turns, 'turn')}, {tokens}{cost}"
 
 
 def _table(header: list[str], rows: list[list[str]], in_full: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from covey.web import markdown
+from covey.wording import brief_step
 from covey_protocol import keys
 from covey_protocol.budget import Usage
 from covey_protocol.errors import Code, CoveyError, Failure
@@ -98,7 +99,7 @@ def nodes_of(state: GoalState, outcome: Outcome, spans: list[Span]) -> list[Node
         add_stage(f"{number}:{keys.PLAN}", "Plan again" if number else STAGES[keys.PLAN])
         for step in steps[number]:
             name = f"{number}:{step.id}"
-            brief = brief_call(step.capability, state.revisions[number].steps[step.id].args)
+            brief = brief_step(state, step)
             needs = [f"{number}:{need}" for need in step.needs] or tails[:]
             title, times = step.title or step.id, (step.started, step.finished)
             nodes.append(Node(name, title, brief, step.status, needs, *times, facts[name]))

@@ -1,6 +1,7 @@
 """Let an editor drive Covey, over the Agent Client Protocol."""
 
-from covey.cli.common import say, subcommand
+from covey.cli.output import say
+from covey.cli.subcommand import subcommand
 
 
 @subcommand

@@ -8,7 +8,9 @@ from importlib import import_module
 
 import click
 
-from covey.cli.common import connect, say, subcommand
+from covey.cli.connection import connect
+from covey.cli.output import say
+from covey.cli.subcommand import subcommand
 from covey.discovery import bus_address
 from covey.local.files import StackFiles
 from covey_agents.config.load import load_settings

@@ -2,7 +2,9 @@
 
 import msgspec
 
-from covey.cli.common import connect, say, show_json, show_table, subcommand
+from covey.cli.connection import connect
+from covey.cli.output import say, show_json, show_table
+from covey.cli.subcommand import subcommand
 
 
 @subcommand

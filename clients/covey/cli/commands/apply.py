@@ -4,10 +4,14 @@ import re
 
 import click
 
-from covey.cli.common import connect, is_interactive, say, show, show_json, subcommand
-from covey.cli.patching import named_repo, show_paths
+from covey.cli.connection import goal_argument, open_goal
+from covey.cli.output import is_interactive, say, show, show_json
+from covey.cli.patching import show_paths
 from covey.cli.review import review
+from covey.cli.shared_options import named_repo
+from covey.cli.subcommand import subcommand
 from covey.patches import Patch
+from covey.wording import how_to_undo
 from covey_agents.workspace.hunks import Selection
 from covey_protocol.outcome import Outcome
 
@@ -15,7 +19,7 @@ SUBJECT_CHARACTERS = 72
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 @click.option("--branch", metavar="NAME", help="Commit to this new branch; touch no file.")
 @click.option(
     "--only",
@@ -29,23 +33,24 @@ async def command(
 ) -> None:
     if ask and (only or not is_interactive()):
         raise click.UsageError("--review needs a terminal, and excludes --only")
-    async with connect() as client:
-        goal = await client.goal(goal_id)
+    async with open_goal(goal_id) as goal:
         patch, outcome = await goal.patch(named_repo()), await goal.status()
     if outcome.error and not patch.empty:
         say(f"note: this goal {outcome.status}: {outcome.error.message}")
     selection = await review(patch.files) if ask and not patch.empty else _selection(patch, only)
     if branch is not None and selection != {}:
         commit = patch.commit(branch, _message(outcome), selection)
-        report = {"id": goal.id, "applied": patch.applied, "branch": branch, "commit": commit}
-        show_json(report) if as_json else show(f"Committed {commit[:12]} to {branch}.")
+        if as_json:
+            show_json({"id": goal.id, "applied": patch.applied, "branch": branch, "commit": commit})
+        else:
+            show(f"Committed {commit[:12]} to {branch}.")
         return
     paths = patch.apply(selection)
     if as_json:
         show_json({"id": goal.id, "applied": patch.applied, "files": paths})
     elif paths:
         show_paths(f"Applied to {patch.root}", paths)
-        say(f"`covey undo {goal.id}` takes it back.")
+        say(how_to_undo(goal.id))
     else:
         show("Your files already hold this change." if patch.applied else "Nothing was applied.")
 

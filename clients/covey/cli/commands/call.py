@@ -3,31 +3,34 @@
 import click
 import msgspec
 
-from covey.cli.common import connect, exit_code, one_line, say, show, show_json, subcommand
+from covey.cli.calls import invoke
+from covey.cli.inputs import STDIN, read_file
+from covey.cli.output import say, show, show_json
+from covey.cli.subcommand import subcommand
+from covey_bus.calling import output_of
 from covey_protocol.errors import Code, CoveyError
 
 
 @subcommand
 @click.argument("capability")
 @click.option(
-    "--args", "arguments", default="{}", metavar="JSON", help="The arguments, as an object."
+    "--args",
+    "arguments",
+    default="{}",
+    metavar="JSON",
+    help="The arguments as an object, or - to read them from standard input.",
 )
-async def command(repo: str, as_json: bool, capability: str, arguments: str) -> int:
+async def command(repo: str, as_json: bool, capability: str, arguments: str) -> None:
+    text = read_file(STDIN) if arguments == STDIN else arguments.removeprefix("\ufeff")
     try:
-        args = msgspec.json.decode(arguments, type=dict)
-    except (msgspec.DecodeError, UnicodeError) as error:
+        args = msgspec.json.decode(text, type=dict)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise CoveyError(Code.INVALID_INPUT, f"--args must be a JSON object: {error}") from None
-    async with connect(repo) as client:
-        result = await client.invoke(capability, args)
-    if result.error:
-        if as_json:
-            show_json({"status": "failed", "error": result.error})
-        say(f"covey: {one_line(result.error.message)}")
-        return exit_code(result.error.code)
-    if isinstance(result.output, str) and not as_json:
-        show(result.output.removesuffix("\n"))
+    result = await invoke(repo, capability, args)
+    output = output_of(result)
+    if isinstance(output, str) and not as_json:
+        show(output.removesuffix("\n"))
     else:
-        show_json(result.output)
+        show_json(output)
     if result.tree:
         say("note: your files are unchanged. To get a patch, put the call in a plan and run that.")
-    return 0

@@ -2,19 +2,18 @@
 
 import asyncio
 
-import click
-
-from covey.cli.common import connect, say, show_json, subcommand
+from covey.cli.connection import goal_argument, open_goal
 from covey.cli.outcomes import say_next_step
+from covey.cli.output import say, show_json
+from covey.cli.subcommand import subcommand
 
 WAIT_SECONDS = 15
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 async def command(as_json: bool, goal_id: str) -> None:
-    async with connect() as client:
-        goal = await client.goal(goal_id)
+    async with open_goal(goal_id) as goal:
         await goal.cancel()
         try:
             outcome = await asyncio.wait_for(goal.result(), WAIT_SECONDS)

@@ -2,17 +2,14 @@
 
 import click
 
-from covey.cli.common import connect, is_interactive, subcommand
+from covey.cli.connection import connect
+from covey.cli.output import is_interactive
+from covey.cli.root import resume_option
+from covey.cli.subcommand import subcommand
 
 
 @subcommand
-@click.option(
-    "--resume",
-    is_flag=False,
-    flag_value="",
-    metavar="[ID]",
-    help="Go on from a goal [default: this repository's last].",
-)
+@resume_option
 async def command(repo: str, resume: str | None) -> None:
     if not is_interactive():
         raise click.UsageError("the chat needs a terminal; from a pipe, use `covey run GOAL -`")

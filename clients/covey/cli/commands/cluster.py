@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from covey.cli.common import say, show_json, show_table, subcommand
+from covey.cli.output import say, show_json, show_table
+from covey.cli.subcommand import subcommand, subcommands
 from covey.cluster.folder import ClusterFolder
 from covey.cluster.roster import Node, checked_host
 from covey.cluster.server_config import DATA_VARIABLE
@@ -26,7 +27,6 @@ folder_option = click.option(
     help="The cluster's folder.",
     type=lambda text: ClusterFolder(Path(text).expanduser()),
 )
-command = click.Group(no_args_is_help=False)
 
 
 @subcommand
@@ -159,5 +159,4 @@ def _server_program() -> Path:
     return provide("nats-server", state_folder(), say)
 
 
-for each in (init, serve, add, revoke, members, certify, renew):
-    command.add_command(each)
+command = subcommands(init, serve, add, revoke, members, certify, renew)

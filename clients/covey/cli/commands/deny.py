@@ -2,17 +2,18 @@
 
 import click
 
-from covey.cli.common import connect, say, show_json, subcommand
+from covey.cli.connection import goal_argument, open_goal
+from covey.cli.output import say, show_json
+from covey.cli.subcommand import subcommand
 from covey_protocol.events import brief_call
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 @click.argument("approval", required=False)
 @click.option("--reason", default="", help="Why not. The model is told.")
 async def command(as_json: bool, goal_id: str, approval: str | None, reason: str) -> None:
-    async with connect() as client:
-        goal = await client.goal(goal_id)
+    async with open_goal(goal_id) as goal:
         denied = await goal.deny(approval, reason)
     if as_json:
         show_json({"id": goal.id, "approval": denied, "granted": False})

@@ -1,44 +1,34 @@
 """Print a goal's patch: coloured on a terminal, and otherwise as `git apply` takes it."""
 
 import sys
-from pathlib import Path
 
 import click
 
-from covey.cli.common import connect, say, show_json, subcommand
+from covey.cli.connection import goal_argument, open_goal
+from covey.cli.output import say, show_json
 from covey.cli.review import coloured, echo, statistics
-from covey.goal import COLLECTED
-from covey.patches import Patch
+from covey.cli.subcommand import subcommand
 from covey_agents.workspace.hunks import FilePatch
-from covey_agents.workspace.store import EMPTY_TREE
 from covey_agents.workspace.wording import shown
-from covey_protocol.errors import Code, CoveyError
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 @click.option("--stat", is_flag=True, help="Only list the files, with counts of lines.")
 async def command(as_json: bool, goal_id: str, stat: bool) -> None:
-    async with connect() as client:
-        outcome = await (await client.goal(goal_id)).status()
-    if COLLECTED in outcome.notes:
-        raise CoveyError(Code.NOT_FOUND, COLLECTED)
-    base = outcome.base or EMPTY_TREE
-    root = Path(outcome.root or ".")
-    patch = Patch(client.trees.store, root, outcome.id, base, outcome.tree or base)
+    async with open_goal(goal_id) as goal:
+        patch = await goal.changes()
     if as_json:
         files = [_summary(file) for file in patch.files]
-        show_json(
-            {"id": outcome.id, "patch": outcome.patch, "applied": outcome.applied, "files": files}
-        )
+        show_json({"id": goal.id, "patch": patch.text, "applied": patch.applied, "files": files})
     elif patch.empty:
-        say(f"Goal {outcome.id} has changed nothing.")
+        say(f"Goal {goal.id} has changed nothing.")
     elif stat:
         echo(statistics(patch.files))
     elif sys.stdout.isatty():
         echo([*coloured(patch.files), "", *statistics(patch.files)])
     else:
-        sys.stdout.buffer.write(outcome.patch.encode())
+        sys.stdout.buffer.write(patch.text.encode())
         sys.stdout.buffer.flush()
 
 

@@ -1,6 +1,7 @@
 """Check the set-up, and say how to fix what is wrong."""
 
-from covey.cli.common import one_line, say, show, show_json, subcommand
+from covey.cli.output import one_line, say, show, show_json
+from covey.cli.subcommand import subcommand
 from covey.diagnosis import diagnose
 
 

@@ -1,6 +1,7 @@
 """Stop the local server and agents. Goals under way resume at the next start."""
 
-from covey.cli.common import say, show_json, subcommand
+from covey.cli.output import say, show_json
+from covey.cli.subcommand import subcommand
 from covey.local.stack import Stack
 from covey_agents.config.load import state_folder
 

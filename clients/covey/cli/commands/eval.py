@@ -8,7 +8,8 @@ from typing import BinaryIO
 
 import click
 
-from covey.cli.common import one_line, say, show, show_json, show_table, subcommand
+from covey.cli.output import one_line, say, show, show_json, show_table
+from covey.cli.subcommand import subcommand
 from covey.cli.summaries import duration
 from covey.evaluation import fixture, swebench
 from covey.evaluation.results import Report, Run, Tally, report_of

@@ -4,20 +4,22 @@ from pathlib import Path
 
 import click
 
-from covey.cli.common import connect, say, show_json, subcommand
+from covey.cli.connection import goal_argument, open_goal
+from covey.cli.output import say, show_json
+from covey.cli.subcommand import subcommand
 from covey.history import as_json_lines
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 @click.option("--output", "-o", metavar="FILE", help="Write it to this file.")
 async def command(as_json: bool, goal_id: str, output: str | None) -> None:
-    async with connect() as client:
-        entries = await (await client.goal(goal_id)).log()
+    async with open_goal(goal_id) as goal:
+        entries = await goal.log()
     if output:
         Path(output).write_text(as_json_lines(entries))
         say(f"Wrote {len(entries):,} lines to {output}.")
     if as_json:
         show_json(entries)
     elif not output:
-        print(as_json_lines(entries), end="")
+        print(as_json_lines(entries), end="", flush=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from covey.cli.common import say, show, show_json, subcommand
+from covey.cli.output import say, show, show_json
+from covey.cli.subcommand import subcommand
 from covey.patches import recover
 from covey_agents.config.load import load_settings
 from covey_agents.executor.checkouts.collect import collect as collect_checkouts

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import click
 
-from covey.cli.common import connect, one_line, say, show_json, show_table, subcommand
+from covey.cli.connection import connect
+from covey.cli.output import one_line, say, show_json, show_table
+from covey.cli.shared_options import named_repo
+from covey.cli.subcommand import subcommand
 from covey_protocol.errors import Code
 from covey_protocol.outcome import GoalSummary
 
@@ -22,7 +25,7 @@ SHOWN = 20
 @click.option("--here", is_flag=True, help="Only those of this repository.")
 @click.option("--dead", is_flag=True, help="Only those with a step that kept killing its agent.")
 async def command(repo: str, as_json: bool, limit: int | None, here: bool, dead: bool) -> None:
-    async with connect(repo if here or repo != "." else None) as client:
+    async with connect(repo if here else named_repo()) as client:
         goals = await client.goals(here=client.root is not None)
     if dead:
         goals = [goal for goal in goals if goal.error and goal.error.code == Code.DEAD_LETTER]

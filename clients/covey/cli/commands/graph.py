@@ -2,7 +2,9 @@
 
 import click
 
-from covey.cli.common import connect, show, show_json, subcommand
+from covey.cli.calls import call
+from covey.cli.output import show, show_json
+from covey.cli.subcommand import subcommand
 
 QUERIES = {
     "def": "where SYMBOL is defined",
@@ -45,8 +47,7 @@ async def command(
         raise click.UsageError("the map has no edges to draw; try `outline` or `imports`")
     if query != "map":
         limit = limit or 200
-    async with connect(repo) as client:
-        found = await client.call("code_graph", query=query, symbol=symbol, path=path, limit=limit)
+    found = await call(repo, "code_graph", query=query, symbol=symbol, path=path, limit=limit)
     if as_json:
         show_json(found)
     else:

@@ -2,8 +2,9 @@
 
 import click
 
-from covey.cli.common import show, show_json, subcommand
-from covey.cli.indexing import call_with_progress
+from covey.cli.calls import call
+from covey.cli.output import show, show_json
+from covey.cli.subcommand import subcommand
 from covey_agents.workspace.wording import counted
 
 
@@ -16,11 +17,11 @@ async def command(
 ) -> None:
     if limit is not None and not summarize:
         raise click.UsageError("--limit goes with --summarize")
-    report = await call_with_progress(repo, "index", {})
+    report = await call(repo, "index")
     if summarize:
-        report["summaries"] = await call_with_progress(repo, "summarize_code", {"limit": limit})
+        report["summaries"] = await call(repo, "summarize_code", limit=limit)
     if vectors:
-        report["vectors"] = await call_with_progress(repo, "embed", {})
+        report["vectors"] = await call(repo, "embed")
     if as_json:
         show_json(report)
         return

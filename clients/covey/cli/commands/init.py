@@ -7,7 +7,8 @@ import click
 import msgspec
 import tomlkit
 
-from covey.cli.common import is_interactive, one_line, say, show_json, subcommand
+from covey.cli.output import is_interactive, one_line, say, show_json
+from covey.cli.subcommand import subcommand
 from covey.client import Client
 from covey_agents.config.load import load_settings, user_config_file
 from covey_agents.config.models import ModelSettings, overridden

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import click
 import msgspec
 
-from covey.cli.common import say, show, show_json, subcommand
+from covey.cli.output import say, show, show_json
+from covey.cli.subcommand import subcommand
 from covey.local.files import StackFiles
 from covey.log_files import LEVELS, LogFiles, Record, Selection
 from covey_agents.config.load import state_folder

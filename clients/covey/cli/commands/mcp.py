@@ -5,7 +5,8 @@ from contextlib import nullcontext
 
 import click
 
-from covey.cli.common import say, subcommand
+from covey.cli.output import say
+from covey.cli.subcommand import subcommand
 from covey_protocol.errors import Code, CoveyError
 
 

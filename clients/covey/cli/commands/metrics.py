@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 from prometheus_client import start_http_server
 
-from covey.cli.common import connect, say, subcommand
+from covey.cli.connection import connect
+from covey.cli.output import say
+from covey.cli.subcommand import subcommand
 from covey.cluster.roster import Node
 from covey.telemetry.metrics import Metrics
 from covey_protocol.errors import Code, CoveyError

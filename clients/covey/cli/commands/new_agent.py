@@ -5,7 +5,8 @@ from string import Template
 
 import click
 
-from covey.cli.common import say, show_json, subcommand
+from covey.cli.output import say, show_json
+from covey.cli.subcommand import subcommand
 from covey_protocol import keys
 from covey_protocol.capability import BUILT_IN_ROLES
 from covey_protocol.errors import Code, CoveyError

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import click
 
-from covey.cli.common import connect, one_line, show, show_json, subcommand
+from covey.cli.connection import open_goal
+from covey.cli.output import one_line, show, show_json
+from covey.cli.subcommand import subcommand
 from covey.history import read_json_lines
 from covey_protocol import keys
 from covey_protocol.errors import Code, CoveyError
@@ -53,8 +55,8 @@ async def _log(source: str) -> list[Entry]:
         if not Path(source).is_file():
             raise CoveyError(Code.INVALID_INPUT, f"no such file: {source}")
         return read_json_lines(Path(source))
-    async with connect() as client:
-        return await (await client.goal(source)).log()
+    async with open_goal(source) as goal:
+        return await goal.log()
 
 
 def _is_news(fact: Fact) -> bool:

@@ -2,17 +2,20 @@
 
 import click
 
-from covey.cli.common import connect, is_interactive, subcommand
+from covey.cli.connection import connect_for, find_goal, goal_argument
 from covey.cli.following import follow
 from covey.cli.outcomes import show_detached, show_outcome
+from covey.cli.output import is_interactive
+from covey.cli.subcommand import subcommand
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 @click.option("--detach", is_flag=True, help="Leave it running.")
 async def command(as_json: bool, goal_id: str, detach: bool) -> int:
-    async with connect() as client:
-        goal = await client.retry(goal_id, attended=detach or is_interactive())
+    async with connect_for(goal_id) as client:
+        failed = await find_goal(client, goal_id)
+        goal = await client.retry(failed.id, attended=detach or is_interactive())
         if detach:
             return show_detached(goal.id, as_json)
         return show_outcome(await follow(goal, owned=True), as_json)

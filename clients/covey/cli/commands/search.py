@@ -1,12 +1,13 @@
 """Search the code, docs and commits."""
 
-import sys
 from typing import Any
 
 import click
 
-from covey.cli.common import one_line, say, show, show_json, subcommand
-from covey.cli.indexing import call_with_progress
+from covey.cli.calls import call
+from covey.cli.inputs import text_of
+from covey.cli.output import one_line, say, show, show_json
+from covey.cli.subcommand import subcommand
 
 
 @subcommand
@@ -14,14 +15,14 @@ from covey.cli.indexing import call_with_progress
 @click.option("-k", "--limit", type=click.IntRange(min=1), default=10, help="How many results.")
 @click.option("--per-file", type=click.IntRange(min=1), help="The most results from one file.")
 @click.option(
-    "--source", type=click.Choice(["code", "docs", "commits", "ragflow"], case_sensitive=False)
+    "--source",
+    type=click.Choice(["code", "docs", "commits", "ragflow"], case_sensitive=False),
+    help="Only results of this kind.",
 )
 @click.option("--path", metavar="PATH", help="A file, folder or glob, from the repository's root.")
 @click.option("--language", metavar="NAME", help="Such as python or ts.")
 async def command(repo: str, as_json: bool, query: tuple[str, ...], **options: Any) -> None:
-    text = sys.stdin.read() if query == ("-",) else " ".join(query)
-    args = {name: value for name, value in options.items() if value is not None}
-    hits = await call_with_progress(repo, "search", {"query": text, **args})
+    hits = await call(repo, "search", query=text_of(query), **options)
     if as_json:
         show_json(hits)
     elif hits:

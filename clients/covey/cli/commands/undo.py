@@ -1,16 +1,17 @@
 """Reverse a goal's applied patch, keeping your later edits."""
 
-import click
-
-from covey.cli.common import connect, show_json, subcommand
-from covey.cli.patching import named_repo, show_paths
+from covey.cli.connection import goal_argument, open_goal
+from covey.cli.output import show_json
+from covey.cli.patching import show_paths
+from covey.cli.shared_options import named_repo
+from covey.cli.subcommand import subcommand
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 async def command(as_json: bool, goal_id: str) -> None:
-    async with connect() as client:
-        patch = await (await client.goal(goal_id)).patch(named_repo())
+    async with open_goal(goal_id) as goal:
+        patch = await goal.patch(named_repo())
     paths = patch.undo()
     if as_json:
         show_json({"id": patch.goal, "applied": False, "files": paths})

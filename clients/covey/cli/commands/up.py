@@ -1,6 +1,8 @@
 """Start the local server and agents. Any other command does so too."""
 
-from covey.cli.common import connect, say, show_json, subcommand
+from covey.cli.connection import connect
+from covey.cli.output import say, show_json
+from covey.cli.subcommand import subcommand
 
 
 @subcommand

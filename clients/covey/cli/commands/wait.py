@@ -4,16 +4,19 @@ import asyncio
 
 import click
 
-from covey.cli.common import connect, say, subcommand
+from covey.cli.connection import goal_argument, open_goal
 from covey.cli.outcomes import show_outcome
+from covey.cli.output import say
+from covey.cli.subcommand import subcommand
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
-@click.option("--timeout", type=float, metavar="SECONDS", help="Give up after this long.")
+@goal_argument
+@click.option(
+    "--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Give up after this long."
+)
 async def command(as_json: bool, goal_id: str, timeout: float | None) -> int:
-    async with connect() as client:
-        goal = await client.goal(goal_id)
+    async with open_goal(goal_id) as goal:
         try:
             return show_outcome(await asyncio.wait_for(goal.result(), timeout), as_json)
         except TimeoutError:

@@ -1,14 +1,13 @@
 """Follow a goal live until it ends."""
 
-import click
-
-from covey.cli.common import connect, subcommand
+from covey.cli.connection import goal_argument, open_goal
 from covey.cli.following import follow
 from covey.cli.outcomes import show_outcome
+from covey.cli.subcommand import subcommand
 
 
 @subcommand
-@click.argument("goal_id", metavar="ID")
+@goal_argument
 async def command(as_json: bool, goal_id: str) -> int:
-    async with connect() as client:
-        return show_outcome(await follow(await client.goal(goal_id), owned=False), as_json)
+    async with open_goal(goal_id) as goal:
+        return show_outcome(await follow(goal, owned=False), as_json)

@@ -1,6 +1,5 @@
 """Serve the dashboard and the HTTP API."""
 
-import asyncio
 import os
 import secrets
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import TextIO
 
 import click
 
-from covey.cli.common import say, show, show_json
+from covey.cli.output import say, show, show_json
+from covey.cli.subcommand import subcommand
 from covey.cluster.roster import Node
 from covey_agents.config.load import load_settings
 from covey_agents.workspace.snapshot import find_root
@@ -16,7 +16,7 @@ from covey_agents.workspace.snapshot import find_root
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-@click.command()
+@subcommand
 @click.option(
     "--repo",
     "repos",
@@ -43,10 +43,8 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 @click.option(
     "--allow-host", multiple=True, metavar="NAME", help="A name that it is reached by. Repeatable."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the address as one JSON value.")
-@click.pass_obj
-def command(
-    before: dict[str, str] | None,
+async def command(
+    repo: str,
     repos: tuple[str, ...],
     no_repo: bool,
     host: str,
@@ -60,14 +58,14 @@ def command(
     from covey.web.access import Access, host_name
     from covey.web.server import serve
 
-    before, host = before or {}, host_name(host)
+    host = host_name(host)
     if no_repo and repos:
         raise click.UsageError("--repo and --no-repo exclude each other")
     if not (Node(host, port).is_loopback or tls or behind_proxy):
         raise click.UsageError(
             f"listening on {host} would expose the token: add --tls DIR, or --behind-proxy"
         )
-    roots = [] if no_repo else [find_root(Path(r)) for r in repos or [before.get("repo") or "."]]
+    roots = [] if no_repo else [find_root(Path(r)) for r in repos or [repo]]
     for root in roots:
         load_settings(root)
     given = token_file.read() if token_file else os.environ.get("COVEY_WEB_TOKEN") or None
@@ -77,9 +75,9 @@ def command(
     def on_ready(bound: int) -> None:
         url = f"{'https' if tls else 'http'}://{Node(EVERY_ADDRESS.get(host, host), bound).at()}/"
         # A token that was given is a lasting secret, and this line may end up in a log.
-        if as_json or before.get("as_json"):
+        if as_json:
             show_json({"url": url, "token": None if given else token})
         else:
             show(f"The dashboard is at {url}" + ("" if given else f"#token={token}"))
 
-    asyncio.run(serve(port, access, tls, roots, say, on_ready))
+    await serve(port, access, tls, roots, say, on_ready)

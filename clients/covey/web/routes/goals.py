@@ -13,12 +13,10 @@ from covey.web.hub import TheGoal, TheHub
 from covey.web.openapi import EVENTS, described
 from covey.web.replies import Events, Json, body_of, event_stream
 from covey_protocol import keys
-from covey_protocol.errors import Code, CoveyError
 from covey_protocol.outcome import Approval, GoalStatus, Outcome
 from covey_protocol.plan import Plan
 from covey_protocol.planfile import write_plan
 from covey_protocol.policy import Mode
-from covey_protocol.report import approval_of
 
 MAX_PAGE = 1000
 MAX_WAIT_SECONDS = 3600
@@ -145,9 +143,7 @@ async def retry_goal(request: Request, hub: TheHub, goal: TheGoal) -> Response:
 @router.get("/goals/{goal_id}/approvals/{approval_id}", **described(Preview))
 async def preview_approval(goal: TheGoal, approval_id: str) -> Response:
     """What granting it would do, where that can be shown better than by its arguments."""
-    waiting = {approval_of(q).id: q for q in (await goal.state()).open_questions()}
-    if (question := waiting.get(approval_id)) is None:
-        raise CoveyError(Code.NOT_FOUND, f"goal {goal.id} is not waiting for that approval")
+    question = await goal.question(approval_id)
     if keys.place_of(question.key).step == keys.PLAN_APPROVAL:
         return Json(Preview(None, write_plan(convert(question.args, Plan))))
     return Json(Preview(await goal.preview(question), None))

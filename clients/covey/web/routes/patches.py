@@ -1,18 +1,14 @@
 """Reviewing a goal's patch, and writing it to the repository that the goal names."""
 
 import asyncio
-from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from msgspec import Struct
 
-from covey.goal import COLLECTED
-from covey.patches import Patch
 from covey.web.diffs import Diff, diff_of
 from covey.web.hub import TheGoal, TheHub
 from covey.web.openapi import described
 from covey.web.replies import Json, body_of
-from covey_protocol.errors import Code, CoveyError
 
 DIFF = "text/x-diff"
 
@@ -35,20 +31,14 @@ class Written(Struct):
 @router.get("/patch", **described(str, media_type=DIFF))
 async def get_patch(goal: TheGoal) -> Response:
     """The patch, as `git apply` takes it."""
-    return Response((await goal.status()).patch, media_type=DIFF)
+    patch = await goal.changes()
+    return Response(await asyncio.to_thread(lambda: patch.text), media_type=DIFF)
 
 
 @router.get("/diff", **described(Diff))
-async def get_diff(hub: TheHub, goal: TheGoal, colour: bool = False) -> Response:
+async def get_diff(goal: TheGoal, colour: bool = False) -> Response:
     """The patch as files and hunks, with syntax colours if they are asked for."""
-    outcome, store = await goal.status(), (await hub.client()).trees.store
-    if COLLECTED in outcome.notes:
-        raise CoveyError(Code.NOT_FOUND, COLLECTED)
-    if not (outcome.root and outcome.base and outcome.tree):
-        return Json(Diff([], applied=False))
-    # Not `goal.patch()`: a goal from another machine can be read, if not applied.
-    patch = Patch(store, Path(outcome.root), goal.id, outcome.base, outcome.tree)
-    return Json(await asyncio.to_thread(diff_of, patch, colour))
+    return Json(await asyncio.to_thread(diff_of, await goal.changes(), colour))
 
 
 @router.post("/apply", **described(Written, Application))

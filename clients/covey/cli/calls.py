@@ -1,26 +1,29 @@
-"""Calls that may have to wait for an index, with its progress on stderr."""
+"""A call outside any goal. It may have to wait for an index, so its progress goes to stderr."""
 
 import sys
-import time
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from covey.cli.common import connect, one_line, say
-from covey.cli.progress import STATUS_SECONDS, counted
-from covey_protocol.errors import CoveyError
-from covey_protocol.facts import Progress
+from covey.cli.connection import connect
+from covey.cli.output import one_line, say
+from covey.cli.progress import Throttle, status_line
+from covey_bus.calling import output_of
+from covey_protocol.facts import Progress, Result
 
 if TYPE_CHECKING:
     import rich.progress
 
 
-async def call_with_progress(repo: str, capability: str, args: dict[str, Any]) -> Any:
+async def call(repo: str, capability: str, /, **args: Any) -> Any:
+    """Arguments that are None are left out."""
+    given = {name: value for name, value in args.items() if value is not None}
+    return output_of(await invoke(repo, capability, given))
+
+
+async def invoke(repo: str, capability: str, args: dict[str, Any]) -> Result:
     async with connect(repo) as client:
         with ExitStack() as screen:
-            result = await client.invoke(capability, args, on_progress=_Display(screen).show)
-    if result.error:
-        raise CoveyError.of(result.error)
-    return result.output
+            return await client.invoke(capability, args, on_progress=_Display(screen).show)
 
 
 class _Display:
@@ -29,18 +32,19 @@ class _Display:
     def __init__(self, screen: ExitStack) -> None:
         self._screen = screen
         self._bar: rich.progress.Progress | None = None
-        self._said_at = 0.0
+        self._throttle = Throttle()
 
     def show(self, progress: Progress) -> None:
+        if progress.kind != "status":
+            return
         if progress.total is None:
             say(one_line(progress.text))
         elif sys.stderr.isatty():
             bar = self._bar = self._bar or self._open_bar()
             text, done, total = one_line(progress.text), progress.done, progress.total
             bar.update(bar.task_ids[0], description=text, completed=done, total=total)
-        elif time.monotonic() - self._said_at > STATUS_SECONDS:
-            self._said_at = time.monotonic()
-            say(one_line(counted(progress)))
+        elif self._throttle.is_due():
+            say(one_line(status_line(progress)))
 
     def _open_bar(self) -> "rich.progress.Progress":
         from rich import console, progress
