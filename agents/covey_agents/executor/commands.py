@@ -11,9 +11,9 @@ import msgspec
 from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk, pool
 from covey_agents.executor.checkouts.checkout import Checkout
+from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.prepared import Prepared
 from covey_agents.executor.checkouts.stage import Aftermath, Stage
-from covey_agents.executor.checkouts.surroundings import Job
 from covey_agents.executor.sandbox import process
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import is_within
@@ -83,13 +83,13 @@ class Commands:
             checkout = Checkout(self._store, prepared.folder, lock)
             stage = Stage(self._settings, self.sandbox, job, checkout)
             with lock, stage.held:
-                if prepared.products() is not None:
+                if prepared.result():
                     return
                 timeout = self._settings.sandbox.setup_timeout
                 await self._run(stage, job.workspace.setup or "", timeout, state, lambda: None)
                 added = await _in_thread(stage.close_in_place)
                 if state.exit_code == 0:
-                    prepared.save(added)
+                    prepared.save(added, job.tree)
 
     async def _run(
         self,

@@ -14,11 +14,11 @@ from pydantic import Field
 from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.collect import collect, drop_after_boot
+from covey_agents.executor.checkouts.job import Job, without_denied
 from covey_agents.executor.checkouts.prepared import Prepared
 from covey_agents.executor.checkouts.shelf import Shelf
 from covey_agents.executor.checkouts.stage import Aftermath
 from covey_agents.executor.checkouts.staleness import holds_dependencies
-from covey_agents.executor.checkouts.surroundings import Job
 from covey_agents.executor.commands import Commands, users_products
 from covey_agents.executor.sandbox.probe import probe
 from covey_agents.executor.sandbox.process import MAX_OUTPUT_BYTES, Run, memory_limit
@@ -77,6 +77,7 @@ class Shell:
             ctx.tree,
             goal=ctx.goal or f"call-{secrets.token_hex(8)}",
             lasting=ctx.goal is not None,
+            policy=ctx.scope.policy,
             network=network,
             origins=users_products(ctx.workspace, self._trees.store, ctx.bus.shared),
             is_local=not ctx.bus.shared,
@@ -84,6 +85,7 @@ class Shell:
         )
         for tree in (job.base, job.tree):
             await self._trees.fetch(ctx.bus, tree)
+        job, denied = await asyncio.to_thread(without_denied, self._trees.store, job)
         commands = await self.find_sandbox()
         job, setup_problem = await self._with_dependencies(ctx, commands, job)
         await _approve_if_bare(ctx, commands, "this command")
@@ -97,10 +99,15 @@ class Shell:
             if not ctx.cancelled:  # The executor is stopping, and another will run the call.
                 raise
             raise CoveyError(Code.CANCELLED, "the command was cancelled", _output(state)) from None
-        await self._trees.share(ctx.bus, after.tree, job.tree)
-        ctx.tree = after.tree
+        tree = self._trees.store.write(after.tree, denied)
+        await self._trees.share(ctx.bus, tree, ctx.tree)
+        ctx.tree = tree
 
         result = _output(state) | self._remarks(job, state, after, timeout)
+        # A model's other commands may well read a product and no source.
+        is_check = not ctx.by_model or command == ctx.scope.check
+        if doubt := after.doubt or (is_check and after.suspicion):
+            result |= {"faithful": False, "reason": doubt}
         extras = {"setup": setup_problem, "interrupted_attempt": transcript.close()}
         result |= {name: value for name, value in extras.items() if value}
         if ctx.direct and state.exit_code:
@@ -132,7 +139,7 @@ class Shell:
         prepared = await asyncio.to_thread(
             Prepared, home, self._trees.store, workspace, job.base, commands.sandbox.name
         )
-        if prepared.products() is None:
+        if prepared.result() is None:
             # A goal asks, and fails, only once.
             failure = Shelf(home, job.goal).folder / "setup-failure"
             if failure.exists():
@@ -142,8 +149,7 @@ class Shell:
                     failure.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                     replace_file(failure, problem.encode())
                 return job, problem
-        origins = (prepared.products() or {}) | job.origins
-        return replace(job, origins=origins, prepared_home=prepared.folder / "home"), None
+        return prepared.added_to(job), None
 
     async def _set_up(
         self, ctx: Context, commands: Commands, job: Job, prepared: Prepared
@@ -169,7 +175,7 @@ class Shell:
         setup = replace(job, tree=job.base, goal=own_goal, lasting=False, network=network)
         setup = replace(setup, origins={}, is_setup=True)
         await commands.prepare(setup, prepared, state)
-        if prepared.products() is not None:
+        if prepared.result():
             return None
         why = "" if network else f" (it had no network: {online.reason})"
         return f"setup failed{why}: {_summary(command, _output(state))}"
@@ -191,8 +197,7 @@ class Shell:
             "stale_products_removed": _listed(after.stale) if state.exit_code else None,
             "withheld": _listed(withheld) if state.exit_code else None,
         }
-        doubt = {"faithful": False, "reason": after.doubt} if after.doubt else {}
-        return {name: value for name, value in remarks.items() if value} | doubt
+        return {name: value for name, value in remarks.items() if value}
 
 
 class _Transcript:

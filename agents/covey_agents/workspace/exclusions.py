@@ -8,7 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from covey_agents.workspace.products import CACHES, DEPENDENCIES, folders_above
-from covey_agents.workspace.secrets import SECRET_FOLDERS, secret_name
+from covey_agents.workspace.secrets import secret_path
 from covey_agents.workspace.store import EXECUTABLE, FILE, Store
 from covey_protocol.errors import Code, CoveyError
 
@@ -40,8 +40,7 @@ def secret_paths(store: Store, tree: str, paths: list[str]) -> set[str]:
     return {
         path
         for path in paths
-        if secret_name(path)
-        or any(map(SECRET_FOLDERS.match, path.split("/")[:-1]))
+        if secret_path(path)
         or any(path.startswith(at) and spec.match_file(path[len(at) :]) for at, spec in specs)
     }
 

@@ -8,6 +8,8 @@ STAGING_PREFIX = ".covey-apply-"
 DEPENDENCIES = any_of("node_modules .venv .tox .nox")
 CACHES = any_of("__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis")
 CLUTTER = any_of("*.pyc *.pyo *.log *.swp *.orig *.bak *~ .DS_Store .coverage .idea .vscode .cache")
+# What tools leave beside the sources. It enters no patch, even where nothing ignores it.
+RESIDUE = any_of("*.pyc *.pyo .coverage .coverage.* *.egg-info .eslintcache *.tsbuildinfo")
 COMPILED = any_of("*.so *.so.* *.dylib *.pyd *.node")
 
 

@@ -64,6 +64,11 @@ def secret_name(path: str) -> bool:
     return CREDENTIAL_PATHS.search(path) is not None
 
 
+def secret_path(path: str) -> bool:
+    """By its own name, or that of a folder above it."""
+    return secret_name(path) or any(map(SECRET_FOLDERS.match, path.split("/")[:-1]))
+
+
 def secret_content(path: str, data: bytes) -> bool:
     """Names can say too little: a `.pem` may be a public certificate, and a key has any name."""
     name, head = path.rpartition("/")[2].lower(), data[:SNIFF_BYTES]

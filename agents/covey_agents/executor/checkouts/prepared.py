@@ -1,10 +1,14 @@
 """The dependencies that a project's setup command installed on this machine."""
 
-import json
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import msgspec
+
 from covey_agents.executor.checkouts import disk
+from covey_agents.executor.checkouts.job import Job
+from covey_agents.executor.checkouts.suspicion import may_be_output
 from covey_agents.workspace.disk import replace_file
 from covey_agents.workspace.products import CACHES
 from covey_agents.workspace.secrets import any_of
@@ -18,25 +22,42 @@ LOCKFILES = any_of(
 )
 
 
+class Installed(msgspec.Struct):
+    products: list[str]
+    tree: str | None
+    """What the command ran on, if it built more than dependencies."""
+
+
 class Prepared:
     """A checkout of its own, which stays where the command ran: a virtualenv cannot be moved."""
 
     def __init__(self, home: Path, store: Store, workspace: Workspace, base: str, backend: str):
         key = disk.digest(workspace.repo, workspace.setup or "", backend, _lockfiles(store, base))
+        self._store = store
         self.folder = disk.area(home, "prepared") / key
 
-    def products(self) -> dict[str, Path] | None:
-        """As `Job.origins`; None until the command has succeeded."""
+    def result(self) -> Installed | None:
+        """None until the command has succeeded."""
         try:
-            paths = json.loads((self.folder / "products").read_bytes())
-        except (FileNotFoundError, ValueError):  # A power cut may have emptied it.
+            installed = msgspec.json.decode((self.folder / "products").read_bytes(), type=Installed)
+        except (FileNotFoundError, msgspec.DecodeError):  # A power cut may have emptied it.
             return None
         (self.folder / "lock").touch()
-        return dict.fromkeys(paths, self.folder / "files")
+        # Once that tree has been collected, nothing tells which outputs are out of date.
+        return installed if not installed.tree or self._store.renew(installed.tree) else None
 
-    def save(self, added: list[str]) -> None:
+    def added_to(self, job: Job) -> Job:
+        installed = self.result() or Installed([], None)
+        origins = dict.fromkeys(installed.products, self.folder / "files") | job.origins
+        home = self.folder / "home"
+        return replace(job, origins=origins, prepared_home=home, prepared_tree=installed.tree)
+
+    def save(self, added: list[str], tree: str) -> None:
         paths = [path for path in added if path.isprintable() and not CACHES.match(Path(path).name)]
-        replace_file(self.folder / "products", json.dumps(paths).encode())
+        has_outputs = any(may_be_output(self.folder / "files" / path) for path in paths)
+        self._store.lease(tree)
+        installed = Installed(paths, tree if has_outputs else None)
+        replace_file(self.folder / "products", msgspec.json.encode(installed))
 
 
 @lru_cache(maxsize=32)

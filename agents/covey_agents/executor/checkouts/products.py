@@ -2,21 +2,23 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.checkout import Checkout
+from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.shelf import Ledger
 from covey_agents.executor.checkouts.staleness import Edits, holds_dependencies
+from covey_agents.executor.checkouts.suspicion import may_be_output
 from covey_agents.executor.sandbox.backends import Sandbox
-from covey_agents.executor.sandbox.box import Mount
+from covey_agents.executor.sandbox.box import Mount, is_within
 from covey_agents.executor.sandbox.toolchains import is_venv
 from covey_agents.executor.sandbox.view import credentials_in
 from covey_agents.executor.sandbox.warden.orders import Overlay
 from covey_agents.workspace.products import folders_above
-from covey_agents.workspace.secrets import SECRET_FOLDERS, secret_name
+from covey_agents.workspace.secrets import secret_path
 from covey_agents.workspace.store import FOLDER
 
 # A copy behaves best (`rm -rf build` works), but is paid for by every goal.
@@ -30,6 +32,16 @@ class Supplies:
     overlays: list[Overlay] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     """What was left out because it is older than the sources it was built from."""
+    outputs: list[str] = field(default_factory=list)
+    """The mounted products that may have been built from the sources."""
+
+    def as_seen(self, path: Path) -> Path:
+        """Where the command's own version of one of the user's files is."""
+        for overlay in self.overlays:
+            if is_within(path, lower := Path(overlay["lower"])):
+                changed = Path(overlay["upper"], path.relative_to(lower))
+                return changed if os.path.lexists(changed) else path
+        return path
 
 
 def overlay_on(checkout: Path, lower: Path, target: Path) -> Overlay:
@@ -42,48 +54,44 @@ def overlay_on(checkout: Path, lower: Path, target: Path) -> Overlay:
 
 
 class Products:
-    def __init__(
-        self, checkout: Checkout, sandbox: Sandbox, origins: Mapping[str, Path], place: Path
-    ) -> None:
-        """`origins` has each product's path and the folder that holds it there."""
-        self._checkout, self._sandbox, self._origins, self._place = (
-            checkout,
-            sandbox,
-            origins,
-            place,
-        )
+    def __init__(self, checkout: Checkout, sandbox: Sandbox, job: Job, place: Path) -> None:
+        """`place` is where the command finds the checkout."""
+        self._checkout, self._sandbox, self._place = checkout, sandbox, place
+        self._job, self._origins = job, job.origins
 
-    def give(self, ledger: Ledger, base: str) -> None:
+    def give(self, ledger: Ledger) -> None:
         """Once in a goal: copies the small products, and chooses the others for mounting."""
         room, fresh = MAX_COPIED_BYTES_IN_ALL, self._origins.keys() - ledger.given
         for product in (path for path in self._origins if path in fresh):
             ledger.given.append(product)
             source = self._origins[product] / product
-            if not os.path.lexists(source) or not self._has_room(product, base):
+            if not os.path.lexists(source) or not self._has_room(product):
                 continue
             size = self._size_if_copied(source)
-            secrets = _secrets_in(self._origins[product], product)
+            secrets = _secrets_in(self._origins[product], product, self._job.is_denied)
             if size is not None and size <= room:
                 room -= size
                 self._copy(product, secrets, ledger)
             elif len(secrets) <= MAX_MASKS:
                 ledger.mounted.append(product)
                 ledger.secrets += map(os.fsencode, secrets)
-        if built := [path for path in fresh if _is_build_output(self._origins[path] / path)]:
-            ledger.dated |= self._times_of_sources(self._origins[built[0]], base)
+        if built := [path for path in fresh if may_be_output(self._origins[path] / path)]:
+            ledger.dated |= self._times_of_sources(self._origins[built[0]])
 
-    def supply(self, ledger: Ledger, base: str, edits: Edits) -> Supplies:
+    def supply(self, ledger: Ledger, edits: Edits) -> Supplies:
         """For each command: mounts or links the products that are not copied."""
         supplies = Supplies()
         for product in ledger.mounted:
             origin = self._origins.get(product)
-            if not origin or not (origin / product).exists() or not self._has_room(product, base):
+            if not origin or not (origin / product).exists() or not self._has_room(product):
                 continue
             secrets = [s for s in map(os.fsdecode, ledger.secrets) if s.startswith(f"{product}/")]
             if self._sandbox.overlays and disk.is_folder(origin / product):
                 self._overlay(origin, product, secrets, edits, supplies)
             elif not self._checkout.store.entry(self._checkout.tree, product):
                 self._read_only(origin, product, secrets, edits, supplies)
+            if may_be_output(origin / product) and product not in supplies.stale:
+                supplies.outputs.append(product)
         return supplies
 
     def _overlay(
@@ -122,12 +130,12 @@ class Products:
         present = (path for path in secrets if (origin / path).exists())
         supplies.mounts += (Mount("hide", at / path, origin / path) for path in present)
 
-    def _has_room(self, product: str, base: str) -> bool:
+    def _has_room(self, product: str) -> bool:
         """Not if the staged tree has a file in its way, or has dropped its folder."""
         store, tree = self._checkout.store, self._checkout.tree
         for folder in (path[:-1] for path in folders_above(product)):
             entry = store.entry(tree, folder)
-            if entry.mode != FOLDER if entry else store.entry(base, folder):
+            if entry.mode != FOLDER if entry else store.entry(self._job.base, folder):
                 return False
         entry = store.entry(tree, product)
         return entry is None or entry.mode == FOLDER
@@ -161,10 +169,10 @@ class Products:
         folders = (path[:-1] for path in folders_above(product))
         return next((path for path in folders if not store.entry(tree, path)), product)
 
-    def _times_of_sources(self, origin: Path, base: str) -> dict[bytes, int]:
+    def _times_of_sources(self, origin: Path) -> dict[bytes, int]:
         """Where the user's file is newer than the checkout's, a product may lie between them."""
         times = {}
-        for path in self._checkout.store.files(base):
+        for path in self._checkout.store.files(self._job.base):
             try:
                 theirs = os.lstat(f"{origin}/{path}").st_mtime_ns
                 if theirs > os.lstat(f"{self._checkout.files}/{path}").st_mtime_ns:
@@ -174,12 +182,7 @@ class Products:
         return times
 
 
-def _is_build_output(source: Path) -> bool:
-    is_inert = source.name.endswith((".egg-info", ".pem")) or secret_name(source.name)
-    return not is_inert and not holds_dependencies(source)
-
-
-def _secrets_in(origin: Path, product: str) -> list[str]:
+def _secrets_in(origin: Path, product: str, is_denied: Callable[[str], bool]) -> list[str]:
     """A snapshot looks only so far into an ignored folder, and not at all into dependencies."""
     source = origin / product
     if not disk.is_folder(source):
@@ -189,7 +192,7 @@ def _secrets_in(origin: Path, product: str) -> list[str]:
         return [f"{product}/{name}" for name in names if (source / name).is_file()]
     found = disk.walk(source, lambda folder: not holds_dependencies(Path(folder)))
     paths = (place[len(str(origin)) + 1 :] for place, s in found if stat.S_ISREG(s.st_mode))
-    return [p for p in paths if secret_name(p) or any(map(SECRET_FOLDERS.match, p.split("/")[:-1]))]
+    return [path for path in paths if secret_path(path) or is_denied(path)]
 
 
 def _link(source: Path, target: Path) -> None:

@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from covey_agents.executor.checkouts import disk
+from covey_agents.executor.checkouts.timeline import Timeline
 from covey_agents.workspace.disk import locked, replace_file
 
 
@@ -23,10 +24,7 @@ class Ledger(Struct):
 
     items: dict[bytes, bytes | None] = {}
     """Each item, and the checkout that has it now."""
-    tree: str | None = None
-    """What the goal's latest command saw."""
-    edited: dict[bytes, int] = {}
-    """When each source last changed."""
+    timeline: Timeline = msgspec.field(default_factory=Timeline)
     dated: dict[bytes, int] = {}
     """The user's own times for sources, which the user's products are to be compared with."""
     given: list[str] = []

@@ -3,7 +3,7 @@
 import os
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from covey_agents.config.settings import Settings
@@ -11,12 +11,15 @@ from covey_agents.executor.checkouts import disk, installs, pool
 from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.gitview import GitView
 from covey_agents.executor.checkouts.harvest import Harvester
+from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.products import Products, Supplies
 from covey_agents.executor.checkouts.shelf import Ledger, Shelf
 from covey_agents.executor.checkouts.staleness import Edits, is_extension
-from covey_agents.executor.checkouts.surroundings import Job, Surroundings
+from covey_agents.executor.checkouts.surroundings import Surroundings
+from covey_agents.executor.checkouts.suspicion import Suspicion, output_files
+from covey_agents.executor.checkouts.timeline import decoded
 from covey_agents.executor.sandbox.backends import Sandbox
-from covey_agents.executor.sandbox.box import Box, is_within
+from covey_agents.executor.sandbox.box import Box
 from covey_agents.workspace.products import folders_above
 from covey_agents.workspace.store import FOLDER
 from covey_agents.workspace.wording import shown
@@ -27,11 +30,13 @@ FILES = "files/"
 @dataclass
 class Aftermath:
     tree: str
-    changed: list[str] = field(default_factory=list)
-    refused: list[str] = field(default_factory=list)
-    stale: list[str] = field(default_factory=list)
-    doubt: str | None = None
+    changed: list[str]
+    refused: list[str]
+    stale: list[str]
+    doubt: str | None
     """Why the command may have run code other than the tree's."""
+    suspicion: str | None
+    """The same, judged by what it read. That says nothing of a command that only looks around."""
 
 
 class Stage:
@@ -54,16 +59,19 @@ class Stage:
         self.held.enter_context(git.in_use())
         pool.begin(self._settings.home, checkout, job.goal)
         checkout.move_to(job.tree)
-        products = Products(checkout, self._sandbox, job.origins, self._around.place)
+        products = Products(checkout, self._sandbox, job, self._around.place)
         with self._shelf.opened() as ledger:
             self._lent = self._shelf.lend(ledger, checkout.folder, self._fits)
-            products.give(ledger, job.base)
-            self._note_edits(ledger, job.tree)
-            checkout.date(_decoded(ledger.dated | ledger.edited))
-            edits = Edits(_decoded(ledger.edited))
+            products.give(ledger)
+            ledger.timeline.move_to(self._store, job.built_from, job.tree)
+            checkout.date(decoded(ledger.dated | ledger.timeline.edited))
+            edits = Edits(decoded(ledger.timeline.edited))
             self._remove_stale(ledger, edits)
-            self._supplies = products.supply(ledger, job.base, edits)
+            self._supplies = products.supply(ledger, edits)
             self._removed = sorted(map(os.fsdecode, ledger.removed))
+            self._suspicion = Suspicion(checkout, job.built_from, ledger.timeline)
+            self.held.callback(self._suspicion.stop)
+            self._suspicion.watch(self._present(ledger), self._supplies.outputs)
         if not disk.is_folder(checkout.files / ".git"):
             disk.remove(checkout.files / ".git")
             objects_at = self._around.objects_at(git.objects)
@@ -75,24 +83,21 @@ class Stage:
 
     def close(self) -> Aftermath:
         checkout, job = self._checkout, self._job
-        lent = (item.removeprefix(FILES) for item in self._lent if item.startswith(FILES))
-        excluded = [*job.workspace.withheld, *job.workspace.products, *job.origins, *lent]
-        # Folders made only to hold products may be ignored by rules that are not in the tree.
-        holders = {folder[:-1] for path in job.origins for folder in folders_above(path)}
-        excluded += (path for path in holders if not self._store.entry(job.base, path))
-        harvest = Harvester(checkout, excluded, self._settings.workspace).run()
+        self._suspicion.stop()
+        harvest = Harvester(checkout, self._excluded(), self._settings.workspace).run()
         changed = [path for path, _, _ in self._store.changes(job.tree, checkout.tree)]
         missing = [path for path in self._removed if not os.path.lexists(checkout.files / path)]
         stale = sorted({*missing, *self._supplies.stale})
-        doubt = self._doubt(stale)
+        built_at = self._last_build(harvest.extras) if changed or self._suspicion.is_raised else 0
+        doubts = self._doubt(stale), self._suspicion.verdict(has_built=built_at > 0)
         if job.lasting:
-            self._shelve(harvest.extras, changed)
+            self._shelve(harvest.extras, changed, built_at)
         else:
             for path in harvest.extras:
                 disk.remove(checkout.files / path)
             disk.remove(self._shelf.folder)
         pool.finish(checkout)
-        return Aftermath(checkout.tree, changed, harvest.refused, stale, doubt)
+        return Aftermath(checkout.tree, changed, harvest.refused, stale, *doubts)
 
     def close_in_place(self) -> list[str]:
         """For a checkout that is kept as the command left it. Returns the paths that it added."""
@@ -101,19 +106,44 @@ class Stage:
         disk.remove(self._shelf.folder)
         return [path for path in added if path != ".git" and path not in self._job.origins]
 
-    def _shelve(self, extras: list[str], changed: list[str]) -> None:
+    def _excluded(self) -> list[str]:
+        """The paths that may not enter the tree, whatever its ignore files say."""
+        job = self._job
+        lent = (item.removeprefix(FILES) for item in self._lent if item.startswith(FILES))
+        above = {folder[:-1] for path in job.origins for folder in folders_above(path)}
+        holders = (folder for folder in above if not self._store.entry(job.base, folder))
+        return [*job.workspace.withheld, *job.workspace.products, *job.origins, *lent, *holders]
+
+    def _shelve(self, extras: list[str], changed: list[str], built_at: int) -> None:
         checkout = self._checkout
         uppers = (Path(overlay["upper"]).name for overlay in self._supplies.overlays)
         items = {"home", *(FILES + path for path in extras), *(f"upper/{name}" for name in uppers)}
         items.update(item for item in self._lent if item.startswith("upper/"))
         with self._shelf.opened() as ledger:
-            self._note_edits(ledger, self._job.tree)
-            for path in changed:
-                exists = self._store.entry(checkout.tree, path)
-                when = os.lstat(checkout.files / path).st_mtime_ns if exists else time.time_ns()
-                ledger.edited[os.fsencode(path)] = min(max(when, self._started), time.time_ns())
-            ledger.tree = checkout.tree
+            timeline = ledger.timeline
+            # A command that ran alongside this one may have moved it on.
+            timeline.move_to(self._store, self._job.built_from, self._job.tree)
+            if built_at:
+                timeline.note_build(self._suspicion.reached(True), self._suspicion.bypassed(True))
+            times = {path: self._changed_at(path) for path in changed}
+            timeline.note_edits(checkout.tree, times, built_at)
             self._shelf.take_back(ledger, checkout.folder, sorted(items), self._started)
+
+    def _changed_at(self, path: str) -> int:
+        """When the command did so, though it may have set any time on the file."""
+        checkout, now = self._checkout, time.time_ns()
+        if not self._store.entry(checkout.tree, path):
+            return now
+        return min(max(os.lstat(checkout.files / path).st_mtime_ns, self._started), now)
+
+    def _last_build(self, extras: list[str]) -> int:
+        """When the command last wrote a product; 0 if it wrote none."""
+        files = self._checkout.files
+        outputs = {str(files / product) for product in self._supplies.outputs}
+        uppers = (Path(o["upper"]) for o in self._supplies.overlays if o["target"] in outputs)
+        products = (*uppers, *(files / path for path in extras))
+        latest = max((when for each in products for _, when in output_files(each)), default=0)
+        return latest if latest >= self._started else 0
 
     def _fits(self, item: str) -> bool:
         """An item waits on the shelf while the tree has no place for it."""
@@ -123,20 +153,17 @@ class Stage:
         parent, own = (self._store.entry(tree, p) for p in (path.rpartition("/")[0], path))
         return parent is not None and parent.mode == FOLDER and (own is None or own.mode == FOLDER)
 
-    def _note_edits(self, ledger: Ledger, tree: str) -> None:
-        now = time.time_ns()
-        for path, _, _ in self._store.changes(ledger.tree or self._job.base, tree):
-            ledger.edited[os.fsencode(path)] = now
-        ledger.tree = tree
+    def _present(self, ledger: Ledger) -> list[str]:
+        """The products that are in the checkout itself, not mounted on it."""
+        items = (item for item in map(os.fsdecode, ledger.items) if item.startswith(FILES))
+        paths = (item.removeprefix(FILES) for item in items if self._fits(item))
+        return [path for path in paths if path != ".git"]
 
     def _remove_stale(self, ledger: Ledger, edits: Edits) -> None:
         files, tree = self._checkout.files, self._job.tree
-        items = (item for item in map(os.fsdecode, ledger.items) if item.startswith(FILES))
-        paths = (item.removeprefix(FILES) for item in items if self._fits(item))
         stale = [
             path
-            for product in paths
-            if product != ".git"
+            for product in self._present(ledger)
             for path in edits.outdated(files, product)
             if not self._store.entry(tree, path)
         ]
@@ -146,31 +173,18 @@ class Stage:
 
     def _doubt(self, stale: list[str]) -> str | None:
         job, place, files = self._job, self._around.place, self._checkout.files
-        edited = [path for path, _, _ in self._store.changes(job.base, job.tree)]
+        edited = [path for path, _, _ in self._store.changes(job.built_from, job.tree)]
         if not edited:
             return None
         if extension := next(filter(is_extension, stale), None):
             return f"{shown(extension)} is out of date and was left out; the check must rebuild it"
         if self._sandbox.name == "none" and self._around.editable_folders:
             return "without a sandbox, the editable install can still import the original files"
-        root = Path(job.workspace.root)
-        sites = installs.site_folders({*self._around.venvs, *map(Path, files.glob("*venv"))})
-        roots = {root, place, *job.origins.values()}
+        sites = installs.site_folders({*self._around.venvs, *files.glob("*venv")})
+        roots = {Path(job.workspace.root), place, *job.origins.values()}
         copies = (copy for at in roots for copy in installs.installed_copies(sites, at, edited))
-        if path := installs.outdated_copy(copies, files, self._as_seen):
+        if path := installs.outdated_copy(copies, files, self._supplies.as_seen):
             return (
                 f"the virtualenv holds an older copy of {shown(path)}; install the project editable"
             )
         return None
-
-    def _as_seen(self, path: Path) -> Path:
-        """Where the command's own version of one of the user's files is."""
-        for overlay in self._supplies.overlays:
-            if is_within(path, lower := Path(overlay["lower"])):
-                changed = Path(overlay["upper"], path.relative_to(lower))
-                return changed if os.path.lexists(changed) else path
-        return path
-
-
-def _decoded(times: dict[bytes, int]) -> dict[str, int]:
-    return {os.fsdecode(path): when for path, when in times.items()}

@@ -4,6 +4,7 @@ Build tools compare times, so edited sources are dated after every product. That
 command can run without building: such a product is removed once a source of its kind changes.
 """
 
+import math
 import os
 import re
 import stat
@@ -54,10 +55,15 @@ class Edits:
 
     def __init__(self, times: Mapping[str, int]) -> None:
         self._times = times
-        self._latest: dict[tuple[str, str], int] = {}
+        self._latest: dict[tuple[str, str], float] = {}
         for path, when in times.items():
             for key in _keys_of_source(path):
                 self._latest[key] = max(when, self._latest.get(key, 0))
+            if path.endswith(".py"):
+                # Python trusts bytecode whose source has the same size and the same second. And
+                # without bytecode it reads the source, which shows that the edit was run.
+                folder, name = os.path.split(path)
+                self._latest["module", f"{folder}/{name.partition('.')[0]}"] = math.inf
 
     def outdated(self, base: Path, product: str, kept_at: Path | None = None) -> Iterator[str]:
         """The stale files at or below `base/product`, whose files may be `kept_at` elsewhere."""
@@ -88,16 +94,13 @@ def _keys_of_source(path: str) -> Iterator[tuple[str, str]]:
         yield "stem", stem
     if GENERATORS.match(name):
         yield "generator", stem
-    if name.endswith(".py"):
-        yield "module", f"{path.removesuffix(name)}__pycache__/{stem}"
 
 
 def _keys_of_product(path: str, mode: int) -> Iterator[tuple[str, str]]:
     folder, name = os.path.split(path)
     stem = name.partition(".")[0]
     if folder.endswith("__pycache__"):
-        # Python trusts bytecode whose source has the same size and the same second.
-        yield "module", f"{folder}/{stem}"
+        yield "module", f"{folder.rpartition('/')[0]}/{stem}"
         return
     is_output = OUTPUT_FOLDER.search(path)
     is_program = mode & stat.S_IXUSR and (name == stem or name.endswith(".out"))

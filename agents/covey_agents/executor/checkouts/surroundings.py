@@ -1,7 +1,6 @@
 """All that a command has besides its checkout: variables, a home, a temp folder, toolchains."""
 
 import os
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -9,12 +8,12 @@ from covey_agents.config.load import user_config_file
 from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk, installs, pool
 from covey_agents.executor.checkouts.checkout import Checkout
+from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.products import Supplies, overlay_on
 from covey_agents.executor.sandbox import toolchains, view
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import Box, Mount, covering, is_shown, is_within
 from covey_agents.workspace.snapshot import ENVIRONMENT
-from covey_protocol.workspace import Workspace
 
 # Inside bubblewrap, for what has no place of its own.
 SPARE = Path("/run/covey")
@@ -25,30 +24,6 @@ CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXT
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 DEPLOYMENT_CONFIG = Path("/etc/covey")
 INSTALLED_AT_HOME = f"{toolchains.PACKAGE_CACHES} .local/bin .local/lib .local/share/uv/python"
-
-
-@dataclass(frozen=True)
-class Job:
-    """One command's place in a goal."""
-
-    workspace: Workspace
-    tree: str
-    goal: str
-    lasting: bool
-    """Whether later commands may want what this one leaves."""
-    network: bool = False
-    origins: dict[str, Path] = field(default_factory=dict)
-    """Each build product's path, and the folder that holds it at that path."""
-    prepared_home: Path | None = None
-    """The home folder that the project's setup command left."""
-    is_setup: bool = False
-    is_local: bool = False
-    """Its environment is that of this machine's user, and so may name folders to show."""
-    named_venvs: frozenset[Path] = frozenset()
-
-    @property
-    def base(self) -> str:
-        return self.workspace.base or self.tree
 
 
 class Surroundings:
