@@ -1,52 +1,39 @@
-"""The public `Agent`. The built-in agents and plug-ins are written on the same class."""
+"""An agent's life on the bus. The built-in agents and plug-ins are written on the same class."""
 
 import asyncio
 import gc
 import os
-import secrets
 import signal
 import socket
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Any, TypeVar, get_args
+from typing import Any
 
 import structlog
 
 from covey_bus.address import Address
 from covey_bus.bus import Bus
-from covey_bus.handler import Handler
+from covey_bus.declaration import Background, Declaration
 from covey_bus.heartbeat import Heartbeat
 from covey_bus.layout import LOG, ensure_layout, has_stream, lane_queue
 from covey_bus.queue import Queue
 from covey_bus.slots import Slots
-from covey_bus.worker import Observer, Worker, Wrapper
-from covey_protocol import keys, subjects
-from covey_protocol.capability import AgentCard, Capability, Lane, LaneLoad, Route
+from covey_bus.worker import Worker
+from covey_protocol import subjects
+from covey_protocol.capability import AgentCard, Lane, LaneLoad
 from covey_protocol.errors import Code, CoveyError
-from covey_protocol.facts import VERSION, Fact
-from covey_protocol.policy import Effect
-from covey_protocol.routing import OWNERS
+from covey_protocol.facts import VERSION
 
 log = structlog.get_logger()
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Background = Callable[[Bus], Coroutine[Any, Any, None]]
-Subscriber = Callable[[str, Fact], Awaitable[None]]
-
-DEFAULT_SLOTS: dict[str, int] = {
-    "control": 64,
-    "query": 64,
-    "execute": max(2, os.cpu_count() or 2),
-    "generate": 8,
-}
 IDLE_SECONDS = 60
 DRAIN_SECONDS = 30
 
 
-class Agent:
+class Agent(Declaration):
     def __init__(
         self,
         role: str,
@@ -55,120 +42,12 @@ class Agent:
         labels: Mapping[str, str] | None = None,
     ) -> None:
         """Processes with the same role share its work. `concurrency` is per lane."""
-        if not keys.ASCII_NAME.fullmatch(role) or role in subjects.RESERVED_ROLES:
-            raise ValueError(
-                f"{role!r} cannot be a role: use letters, digits, _ and -, "
-                f"and none of {', '.join(subjects.RESERVED_ROLES)}"
-            )
-        self.role, self.id = role, f"{role}-{secrets.token_hex(3)}"
-        self.labels = dict(labels or {})
-        self.slots = dict(DEFAULT_SLOTS)
-        self.slots |= (
-            dict.fromkeys(self.slots, concurrency)
-            if isinstance(concurrency, int)
-            else concurrency or {}
-        )
+        super().__init__(role, concurrency, labels)
         self.drain_seconds: float = DRAIN_SECONDS
-        self.capabilities: dict[str, Capability] = {}
         self.ready = asyncio.Event()
         """Set once the agent takes calls."""
         self.heartbeat: Heartbeat
-        self._handlers: dict[str, Handler] = {}
-        self._idle_hooks: list[Callable[[], Any]] = []
-        self._background: list[Background] = []
-        self._subscribers: list[tuple[str, Subscriber]] = []
-        self._observers: list[Observer] = []
-        self._wrappers: list[Wrapper] = []
         self._stopping, self._hurry = asyncio.Event(), asyncio.Event()
-
-    def capability(
-        self,
-        *,
-        effect: Effect,
-        name: str | None = None,
-        lane: Lane | None = None,
-        staged: bool = False,
-        delegates: bool = False,
-        rebases: bool = False,
-        once: bool = False,
-        network_argument: str | None = None,
-        timeout: float | None = None,
-        retries: int = 0,
-        tool: bool = True,
-        context: bool = False,
-        requires: Sequence[str] = (),
-        provides: Sequence[str] = (),
-        description: str | None = None,
-        parameters: dict[str, Any] | None = None,
-    ) -> Callable[[Function], Function]:
-        """Offers a function, sync or async. `Route` and `Capability` explain the options."""
-        if effect not in get_args(Effect) or lane not in (None, *get_args(Lane)):
-            raise ValueError(f"effect is one of {get_args(Effect)}, and lane of {get_args(Lane)}")
-
-        def register(function: Function) -> Function:
-            title = name or function.__name__
-            if not keys.ASCII_NAME.fullmatch(title):
-                raise ValueError(
-                    f"{title!r} cannot name a capability: use letters, digits, _ and -"
-                )
-            if OWNERS.get(title, self.role) != self.role:
-                raise ValueError(f"'{title}' is a built-in capability: choose another name")
-            self._handlers[title] = handler = Handler(title, function)
-            route = Route(
-                role=self.role,
-                lane=lane or ("execute" if effect == "execute" else "query"),
-                effect=effect,
-                staged=staged,
-                delegates=delegates,
-                rebases=rebases,
-                once=once,
-                network_argument=network_argument,
-                timeout=timeout,
-                retries=retries,
-                texts=handler.text_parameters(),
-            )
-            self.capabilities[title] = Capability(
-                title,
-                description or handler.description,
-                parameters or handler.parameters,
-                route,
-                tool,
-                context,
-                list(requires),
-                list(provides),
-            )
-            return function
-
-        return register
-
-    def on_idle(self, release: Function) -> Function:
-        """Runs after a minute without calls: the time to let go of caches."""
-        self._idle_hooks.append(release)
-        return release
-
-    def on_result(self, observer: Observer) -> Observer:
-        """Sees each call that this agent ran, with its result."""
-        self._observers.append(observer)
-        return observer
-
-    def around(self, wrapper: Wrapper) -> Wrapper:
-        """Runs each call as `await wrapper(task, ctx, proceed)`. The last added is outermost."""
-        self._wrappers.append(wrapper)
-        return wrapper
-
-    def background(self, job: Background) -> Background:
-        """Runs for as long as the agent does, and again if it fails."""
-        self._background.append(job)
-        return job
-
-    def subscribe(self, pattern: str) -> Callable[[Subscriber], Subscriber]:
-        """Gives one agent of this role the goal's id and each new fact whose subject matches."""
-
-        def register(subscriber: Subscriber) -> Subscriber:
-            self._subscribers.append((pattern, subscriber))
-            return subscriber
-
-        return register
 
     def stop(self) -> None:
         """Takes no more calls, and finishes those it has. A second time, hands them back."""
@@ -198,17 +77,8 @@ class Agent:
             await self._register(bus)
             bus.connection.patience = float("inf")
             self.heartbeat = Heartbeat(address, lambda: self._card(lanes, worker))
-            worker = Worker(
-                bus,
-                self.id,
-                self._handlers,
-                lanes,
-                self.heartbeat,
-                self._observers,
-                self._wrappers,
-                self.capabilities,
-            )
-            await lifetime.enter_async_context(bus.hear(subjects.STOP, worker.stop_calls))
+            worker = Worker(bus, self, lanes, self.heartbeat)
+            await lifetime.enter_async_context(bus.hear(subjects.STOP, worker.running.stop))
             jobs = [*self._background, self._restore, lambda _: self._cool(worker)]
             for job in (*jobs, lambda _: worker.recheck()):
                 lifetime.push_async_callback(_finish, asyncio.create_task(_keep_up(job, bus)))
@@ -309,7 +179,7 @@ class Agent:
             lanes={lane: LaneLoad(slots.size, slots.busy) for lane, slots in lanes.items()},
             idle_seconds=0 if worker.jobs else round(time.monotonic() - worker.last_active, 1),
             draining=self._stopping.is_set(),
-            holds=worker.holdings.names(),
+            holds=worker.running.holdings.names(),
         )
 
 

@@ -44,6 +44,7 @@ class Context:
         self.cancelled = False
         """Set when the call is stopped. A handler that is not async should check it."""
         self.current_tree = task.tree
+        self.last_progress: asyncio.Task[None] | None = None
         self._task, self._seat, self._values, self._inbox = task, seat, values, inbox
         self._counts: Counter[str] = Counter()
         self._unlogged_values: dict[str, Any] = {}
@@ -201,8 +202,7 @@ class Context:
         if threading.get_ident() != self._thread:
             asyncio.run_coroutine_threadsafe(sending, self._loop)
         else:
-            # Started directly, or the call's result could overtake it.
-            self._sending = self._loop.create_task(sending)
+            self.last_progress = self._loop.create_task(sending)
 
     def _next_key(self, name: str) -> str:
         self._counts[name] += 1

@@ -1,76 +1,39 @@
-"""Runs an agent's calls: from its queues, and those handed straight to it."""
+"""Takes an agent's calls, from its queues or straight from a caller, and sends their results."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Coroutine, Mapping
 from typing import Any
 
 import structlog
-from msgspec import structs
 
-from covey_bus.affinity import Holdings
 from covey_bus.bus import Bus
-from covey_bus.context import Context
+from covey_bus.declaration import Declaration
 from covey_bus.direct import MAX_DELIVERIES, dead_letter
-from covey_bus.handler import Handler
 from covey_bus.heartbeat import Heartbeat
 from covey_bus.queue import Delivery
-from covey_bus.shared_values import SharedValues
+from covey_bus.running import STOPPED, Running
 from covey_bus.slots import Seat, Slots
 from covey_bus.vouching import Forged, as_logged, check_place, vouched
 from covey_protocol import keys, subjects
-from covey_protocol.capability import Capability, Lane
+from covey_protocol.capability import Lane
 from covey_protocol.errors import Code, CoveyError, Failure
-from covey_protocol.facts import AnyMessage, Halt, Note, Result, Stop, Task
+from covey_protocol.facts import AnyMessage, Halt, Note, Result, Task
 
 log = structlog.get_logger()
 
 # A younger task cannot have missed a stop, so the log need not be asked about it.
 FRESH_SECONDS = 1.0
 RECHECK_SECONDS = 5.0
-REMEMBERED_STOPS = 50_000
-STOPPED = Failure(Code.CANCELLED, "the call was cancelled")
-
-Observer = Callable[[Task, Result], None]
-Wrapper = Callable[[Task, Context, Callable[[], Awaitable[Any]]], Awaitable[Any]]
-
-
-@dataclass(eq=False)
-class _Call:
-    task: Task
-    context: Context
-    work: asyncio.Task[Any]
-    started: float
-    ending: Failure | None = None
-
-    def end(self, reason: Failure) -> None:
-        if self.ending is None:
-            self.ending, self.context.cancelled = reason, True
-            self.work.cancel()
 
 
 class Worker:
     def __init__(
-        self,
-        bus: Bus,
-        agent_id: str,
-        handlers: Mapping[str, Handler],
-        lanes: Mapping[Lane, Slots],
-        heartbeat: Heartbeat,
-        observers: list[Observer],
-        wrappers: list[Wrapper],
-        capabilities: Mapping[str, Capability],
+        self, bus: Bus, agent: Declaration, lanes: Mapping[Lane, Slots], heartbeat: Heartbeat
     ) -> None:
-        self._bus, self._id, self._handlers, self._lanes = bus, agent_id, handlers, lanes
-        self._heartbeat, self._observers = heartbeat, observers
-        self._wrappers, self._capabilities = wrappers, capabilities
-        self.holdings = Holdings()
-        self._values = SharedValues(bus.log)
-        self._calls: dict[tuple[str | None, str], _Call] = {}
-        self._stopped: dict[tuple[str | None, str], None] = {}
+        self._bus, self._id, self._capabilities = bus, agent.id, agent.capabilities
+        self._lanes, self._heartbeat = lanes, heartbeat
+        self.running = Running(bus, agent)
         self.jobs: set[asyncio.Task[None]] = set()
         self.last_active = time.monotonic()
 
@@ -85,23 +48,14 @@ class Worker:
         if isinstance(message, Task) and message.goal:
             await self.receive(message, inbox)
 
-    async def stop_calls(self, message: AnyMessage, _: str) -> None:
-        if not isinstance(message, Stop):
-            return
-        self._stopped |= {(message.goal, key): None for key in message.keys}
-        while len(self._stopped) > REMEMBERED_STOPS:
-            del self._stopped[next(iter(self._stopped))]
-        for call in self._calls.values():
-            if self._was_stopped(call.task):
-                call.end(STOPPED)
-
     async def recheck(self) -> None:
         """Ends long calls whose stop was sent while this agent was away."""
         while True:
             await asyncio.sleep(RECHECK_SECONDS)
-            for call in list(self._calls.values()):
+            for call in list(self.running.calls.values()):
                 old = time.time() - call.started > RECHECK_SECONDS
-                if old and call.task.goal and await self._is_halted(call.task.goal, call.task):
+                halted = old and call.task.goal and await self._is_halted(call.task.goal, call.task)
+                if halted and call in self.running.calls.values():
                     call.end(STOPPED)
 
     def _spawn(self, job: Coroutine[Any, Any, None]) -> None:
@@ -147,7 +101,7 @@ class Worker:
                 if task.goal:
                     result = await self._run_pinned(task.goal, task, seat)
                 else:
-                    result = await self._run(task, seat, inbox)
+                    result = await self.running.run(task, seat, inbox)
                 try:
                     data = await self._bus.codec.pack(result)
                 except CoveyError as error:
@@ -180,12 +134,12 @@ class Worker:
             failure = STOPPED if await self._is_halted(goal, task) else None
         if again and not failure:
             failure = await self._count_restart(goal, task)
-        if task.route.once and not failure and (goal, task.key) not in self._calls:
+        if task.route.once and not failure and (goal, task.key) not in self.running.calls:
             failure = await self._begin_once(goal, task)
         if failure:
             result = Result(key=task.key, error=failure, agent=self._id)
         else:
-            result = await self._run(task, seat, "")
+            result = await self.running.run(task, seat)
         try:
             await self._bus.log.write(goal, result)
         except CoveyError as error:
@@ -211,91 +165,10 @@ class Worker:
             f"'{task.capability}' lost its agent and must not be repeated; it may have acted",
         )
 
-    async def _run(self, task: Task, seat: Seat, inbox: str) -> Result:
-        if self._was_stopped(task):
-            return Result(key=task.key, error=STOPPED, agent=self._id)
-        # A redelivery of a call that is still running here joins it.
-        if twin := self._calls.get(identity := (task.goal, task.key)):
-            seat.leave()
-            await asyncio.wait([twin.work])
-            return self._result_of(twin)
-        context = Context(self._bus, task, self._id, seat, self._values, inbox)
-        work = asyncio.create_task(self._handle(task, context, seat))
-        self._calls[identity] = call = _Call(task, context, work, time.time())
-        try:
-            with suppress(Exception):
-                await work
-        except asyncio.CancelledError:
-            current = asyncio.current_task()
-            if current and current.cancelling():
-                raise
-        finally:
-            del self._calls[identity]
-        result = self._result_of(call)
-        if result.error and result.error.code == Code.TIMEOUT and task.goal:
-            await self._bus.tell(subjects.STOP, Stop(goal=task.goal, keys=[task.key]))
-        for observer in self._observers:
-            observer(task, result)
-        return result
-
-    async def _handle(self, task: Task, context: Context, seat: Seat) -> Any:
-        handler = self._handlers.get(task.capability)
-        if handler is None:
-            raise CoveyError(Code.UNKNOWN_CAPABILITY, f"{self._id} has no '{task.capability}'")
-        await seat.taken()
-        structlog.contextvars.bind_contextvars(goal=task.goal, step=task.key)
-        if self._bus.shared:
-            self.holdings.add(task)
-        proceed: Callable[[], Awaitable[Any]] = partial(self._in_time, handler, task, context)
-        for wrapper in self._wrappers:
-            proceed = partial(wrapper, task, context, proceed)
-        return await proceed()
-
-    async def _in_time(self, handler: Handler, task: Task, context: Context) -> Any:
-        if task.timeout is None:
-            return await handler(context, task.args)
-        late = Failure(Code.TIMEOUT, f"'{task.capability}' took over {task.timeout:g} s")
-        timer = asyncio.get_running_loop().call_later(
-            task.timeout, self._calls[task.goal, task.key].end, late
-        )
-        try:
-            return await handler(context, task.args)
-        finally:
-            timer.cancel()
-
-    def _result_of(self, call: _Call) -> Result:
-        task, tree = call.task, call.context.current_tree
-        result = Result(
-            key=task.key,
-            tree=tree if tree != task.tree else None,
-            agent=self._id,
-            started=call.started,
-        )
-        if call.work.cancelled():
-            result.error = call.ending or STOPPED
-        elif isinstance(error := call.work.exception(), CoveyError):
-            # A handler that was stopped may still say how far it came.
-            result.error = structs.replace(call.ending or error.failure, details=error.details)
-        elif error is not None:
-            log.error("handler failed", goal=task.goal, step=task.key, exc_info=error)
-            cause = f"{type(error).__name__}: {error}".splitlines()[0][:300]
-            result.error = Failure(Code.INTERNAL, f"'{task.capability}' failed with {cause}")
-        else:
-            result.output = call.work.result()
-        return result
-
     def _unsendable(self, task: Task, error: CoveyError) -> Result:
         code = Code.INTERNAL if error.code == Code.INVALID_INPUT else error.code
         failure = Failure(code, f"the result of '{task.capability}': {error}")
         return Result(key=task.key, error=failure, agent=self._id)
-
-    def _was_stopped(self, task: Task) -> bool:
-        key = task.key
-        while self._stopped and key:
-            if (task.goal, key) in self._stopped:
-                return True
-            key = key.rpartition("/")[0]
-        return False
 
     async def _is_halted(self, goal: str, task: Task) -> bool:
         run = keys.place_of(task.key).run
