@@ -44,12 +44,22 @@ class _Unguessable(NUID):
         return bytearray(secrets.token_hex(11), "ascii")
 
 
+class _Client(Nats):
+    def __init__(self) -> None:
+        super().__init__()
+        self._nuid = _Unguessable()
+
+    async def _process_headers(self, headers: bytes | None) -> dict[str, str] | None:
+        """Only a status is ever read, and the other headers take longer than the message does."""
+        is_status = headers and headers.startswith(b"NATS/1.0 ")
+        return await super()._process_headers(headers) if is_status else None
+
+
 class Connection:
     def __init__(self, address: Address, patience: float) -> None:
         """A request fails once the bus has been silent for `patience` seconds."""
         self.address, self.patience = address, patience
-        self.nats = Nats()
-        self.nats._nuid = _Unguessable()
+        self.nats = _Client()
         self._replies = Replies(self.nats)
         self._on_reconnect: dict[int, Callable[[], None]] = {}
         self._numbers = itertools.count()

@@ -106,7 +106,7 @@ class Log:
 
         async def deliver(message: Msg) -> None:
             try:
-                on_entry(await self._entry(message.subject, message.data))
+                on_entry(await self.entry(message.subject, message.data))
             except CoveyError:
                 on_gap()
 
@@ -120,7 +120,7 @@ class Log:
         """Gives each new fact that matches, with its goal's id, to one member of the group."""
 
         async def deliver(message: Msg) -> None:
-            entry = await self._entry(message.subject, message.data)
+            entry = await self.entry(message.subject, message.data)
             await handle(subjects.goal_and_writer(message.subject)[0], entry.fact)
 
         return self._connection.subscribed(subjects.live(pattern), deliver, group)
@@ -131,6 +131,16 @@ class Log:
         expected = Expected(self, subject, kind)
         async with self.listen(subject, expected.arrive, expected.look_again):
             yield expected
+
+    async def entry(self, subject: str, data: bytes) -> Entry:
+        """A message of the log, stored or live."""
+        fact = await self._codec.unpack(data)
+        if (stored := subject.removeprefix("live.")).count(".") > 3:
+            goal, writer = subjects.goal_and_writer(stored)
+            # Permissions guard subjects: who may write a halt must not pass a decision off as one.
+            if isinstance(fact, Fact) and stored == subjects.of(goal, writer, fact):
+                return Entry(writer, fact)
+        raise CoveyError(Code.CORRUPT, f"{subject} holds no such fact")
 
     async def _archived(self, goal: str) -> list[Part]:
         if parts := await self._archive.recent_parts(goal):
@@ -151,21 +161,12 @@ class Log:
         entries = []
         for subject, data in records:
             try:
-                entries.append(await self._entry(subject, data))
+                entries.append(await self.entry(subject, data))
             except CoveyError as error:
                 # One agent's nonsense must not make the rest of the goal unreadable.
                 if error.code != Code.CORRUPT:
                     raise
         return entries
-
-    async def _entry(self, subject: str, data: bytes) -> Entry:
-        fact = await self._codec.unpack(data)
-        if (stored := subject.removeprefix("live.")).count(".") > 3:
-            goal, writer = subjects.goal_and_writer(stored)
-            # Permissions guard subjects: who may write a halt must not pass a decision off as one.
-            if isinstance(fact, Fact) and stored == subjects.of(goal, writer, fact):
-                return Entry(writer, fact)
-        raise CoveyError(Code.CORRUPT, f"{subject} holds no such fact")
 
 
 class Expected(Generic[F]):

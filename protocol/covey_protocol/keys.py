@@ -37,7 +37,3 @@ def root_of(key: str) -> str:
 
 def is_root(key: str) -> bool:
     return "/" not in key
-
-
-def is_within(key: str, ancestor: str) -> bool:
-    return key == ancestor or key.startswith(ancestor + "/")

@@ -33,6 +33,8 @@ PINNED = "pinned"
 ALL_FACTS = "g.>"
 ALL_GOALS = f"g.*.{CLIENT}.goal.*"
 ALL_ENDS = f"g.*.{COORDINATOR}.ev.end.*"
+ALL_NEWS = [f"g.*.*.ev.{kind}.*" for kind in ("result", "question", "decision", "halt")]
+"""The facts from others that can change what a coordinator does next."""
 STOP = "covey.stop"
 
 
@@ -96,11 +98,6 @@ def end(goal: str, run: int) -> str:
 
 def facts_of(goal: str) -> str:
     return f"g.{goal}.>"
-
-
-def events_of(goal: str) -> str:
-    """The facts that can change what the coordinator does next."""
-    return f"g.{goal}.*.ev.>"
 
 
 def queue(role: str, lane: str) -> str:

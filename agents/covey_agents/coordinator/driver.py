@@ -12,6 +12,7 @@ from covey_agents.coordinator.fairness import Fairness
 from covey_agents.coordinator.flights import Flights
 from covey_agents.coordinator.moves import Adopt, Move, next_moves
 from covey_bus.bus import Bus
+from covey_bus.feeds import Feed, Feeds
 from covey_protocol import keys, subjects
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import End, Entry, Fact, Goal, Halt, Planned, Question, Result, Task
@@ -37,26 +38,24 @@ class Driver:
         self._state = GoalState(goal)
         self._wake = asyncio.Event()
         self._flights = Flights(bus, fairness, goal, self._wake.set, self._doubt)
+        self._feed = Feed(bus, self._wake.set, self._doubt)
         self._alarm: tuple[float, asyncio.TimerHandle] | None = None
-        self._stale = self._unread = False
-        self._arrived: list[Entry] | None = None
+        self._stale = self._has_inner_calls = False
         self._heard_at = time.time()
         self._silence = FIRST_SILENCE_SECONDS
         self._mirror_due: float | None = time.time() + MIRROR_SECONDS
         self._mirrored = False
         self._stopped_at: float | None = None
 
-    async def run(self, resumed: bool) -> End:
+    async def run(self, feeds: Feeds, resumed: bool) -> End:
         self._stale = resumed
         try:
-            async with self._bus.log.listen(
-                subjects.events_of(self._goal.id), self._hear, self._doubt
-            ):
+            with feeds.feeding(self._goal.id, self._feed):
                 while self._state.end is None:
                     await self._step()
         finally:
             self._flights.land_all()
-            del self._flights  # It points back here, and would keep the goal's log in memory.
+            del self._flights, self._feed  # They point back here, and would keep the log in memory.
             if self._alarm:
                 self._alarm[1].cancel()
         return self._state.end
@@ -67,6 +66,8 @@ class Driver:
     async def _step(self) -> None:
         if self._stale:
             await self._replay()
+        for entry in await self._feed.read():
+            self._hear(entry)
         if self._state.halt and (until := await self._stop_steps()):
             self._wake.clear()
             return await self._sleep(until)
@@ -98,7 +99,7 @@ class Driver:
 
     async def _end(self, end: End) -> None:
         # Calls and model turns below the steps are not followed live, yet the outcome lists them.
-        if self._unread:
+        if self._has_inner_calls:
             self._stale = True
             return
         end.outcome.finished = time.time()
@@ -120,38 +121,33 @@ class Driver:
         return planned
 
     def _hear(self, entry: Entry) -> None:
-        if self._state.end:
-            return
         fact = entry.fact
         self._heard_at, self._silence = time.time(), FIRST_SILENCE_SECONDS
         self._mirror_due = self._mirror_due or self._heard_at + self._mirror_pause()
-        if self._arrived is not None:
-            self._arrived.append(entry)
         self._state.apply(entry.writer, fact)
         if isinstance(fact, Result):
             task = self._state.tasks.get(fact.key)
-            self._unread = self._unread or not task or task.route.role == "reasoning"
+            self._has_inner_calls |= not task or task.route.role == "reasoning"
             if fact.key in self._state.results:
                 self._flights.land(fact.key)
         elif isinstance(fact, Question):
             self._stale = self._stale or fact.key not in self._state.questions
             self._flights.step_aside(keys.root_of(fact.key))
-        self._wake.set()
 
     def _doubt(self) -> None:
         self._stale = True
         self._wake.set()
 
     async def _replay(self) -> None:
-        self._stale, self._unread, self._arrived = False, False, []
+        self._stale = self._has_inner_calls = False
         entries = await self._bus.log.read_from(self._goal.id, self._sequence)
         if not entries or not isinstance(entries[0].fact, Goal):
             raise Archived
         issued = [Entry(COORDINATOR, task) for task in self._flights.tasks]
         state = GoalState(self._goal)
-        for entry in (*entries, *issued, *self._arrived):
+        for entry in (*entries, *issued):
             state.apply(entry.writer, entry.fact)
-        self._state, self._arrived, self._heard_at = state, None, time.time()
+        self._state, self._heard_at = state, time.time()
         for task in self._flights.tasks:
             if task.key in state.results:
                 self._flights.land(task.key)
@@ -204,7 +200,8 @@ class Driver:
                 until,
                 asyncio.get_running_loop().call_later(until - time.time(), self._ring),
             )
-        await self._wake.wait()
+        if not self._feed.unread:
+            await self._wake.wait()
 
     def _ring(self) -> None:
         self._alarm = None

@@ -10,6 +10,7 @@ from covey_agents.coordinator.driver import Archived, Driver
 from covey_agents.coordinator.fairness import Fairness
 from covey_bus.agent import Agent
 from covey_bus.bus import Bus
+from covey_bus.feeds import Feeds
 from covey_bus.layout import GOALS_QUEUE
 from covey_bus.queue import Delivery, Queue
 from covey_protocol import subjects
@@ -27,14 +28,22 @@ FRESH_SECONDS = 1.0
 
 
 class Goals:
-    def __init__(self, agent: Agent, bus: Bus, on_end: Callable[[Outcome], None]) -> None:
-        self._agent, self._bus, self._on_end = agent, bus, on_end
+    def __init__(
+        self, agent: Agent, bus: Bus, keep_patch: Callable[[str, str, str], object]
+    ) -> None:
+        """`keep_patch` is given each ended goal's id, with its first and its last tree."""
+        self._agent, self._bus, self._keep_patch = agent, bus, keep_patch
         self._fairness = Fairness(lambda route: bus.registry.latest.slots(route))
+        self._feeds = Feeds(bus)
         self._jobs: set[asyncio.Task[None]] = set()
         self._queue = Queue(bus.connection, GOALS_QUEUE, subjects.ALL_GOALS, self._room, self._take)
 
     async def serve(self) -> None:
         await self._queue.create()
+        async with self._feeds.listening(subjects.ALL_NEWS):
+            await self._take_goals()
+
+    async def _take_goals(self) -> None:
         intake = asyncio.create_task(self._queue.serve())
         try:
             while not intake.done():
@@ -79,8 +88,9 @@ class Goals:
         if resumed and await self._bus.log.is_archived(goal.id, goal.run):
             return
         driver = Driver(self._bus, self._fairness, goal, delivery.sequence)
-        end = await driver.run(resumed)
-        await asyncio.to_thread(self._on_end, end.outcome)
+        end = await driver.run(self._feeds, resumed)
+        if base := end.outcome.base:
+            await asyncio.to_thread(self._keep_patch, goal.id, base, end.outcome.tree or base)
         # A retry's summary must not be overwritten by a late word on the run before it.
         if not resumed or await self._bus.log.latest_run(goal.id) == goal.run:
             await driver.mirror()
