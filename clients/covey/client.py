@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import msgspec
 from msgspec import structs
 
-from covey.discovery import Announce, named_bus
+from covey.attachments import upload
+from covey.discovery import Announce, join, named_bus
+from covey.drafting import as_plan, budget_of, checked_attempts, checked_text, policy_of
 from covey.goal import Goal
 from covey.local.stack import Stack
 from covey.patches import recover
@@ -22,25 +24,18 @@ from covey_agents.workspace.ledger import submitting
 from covey_agents.workspace.snapshot import find_root, take_snapshot
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.trees import Trees
-from covey_bus.address import Address
 from covey_bus.calling import output_of
 from covey_bus.client import BusClient, new_id
 from covey_bus.direct import Approver, OnProgress
 from covey_protocol import facts
-from covey_protocol.budget import Budget
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.outcome import GoalSummary
 from covey_protocol.plan import Plan
-from covey_protocol.policy import Mode, Policy
+from covey_protocol.policy import Mode
 from covey_protocol.resume import resumption_of
-from covey_protocol.scope import Exchange, Scope
-from covey_protocol.typed import typed
+from covey_protocol.scope import Scope
 from covey_protocol.workspace import Workspace
 
-MAX_GOAL_CHARACTERS = 200_000
-MAX_ATTEMPTS = 16
-APPROVAL_SECONDS = 7 * 24 * 3600
-RESTART_TRIES = 50
 # No saved profile has this id, so a reasoning agent falls back on its own.
 AGENTS_OWN = "own"
 
@@ -64,21 +59,19 @@ class Client(BusClient[Goal]):
         self.tree: str | None = None
         self.workspace: Workspace | None = None
         self._approver, self._announce = approver, announce
-        self._agents_have_model = False
         self._held = ExitStack()
         self._snapshotting = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         self._recover()
-        try:
+        with ExitStack() as held:
             if address := named_bus(self.settings):
                 await self.connect(address)
-                self._agents_have_model = await self._ask_for_model()
             else:
-                await self._join_local_stack()
-        except BaseException:
-            self._held.close()
-            raise
+                stack = Stack(self.settings.home)
+                held.enter_context(stack.in_use())
+                await join(stack, self.connect, self._announce, meanwhile=self._snapshot_ahead)
+            self._held = held.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -114,8 +107,13 @@ class Client(BusClient[Goal]):
         if self.tree is None:
             await self.refresh()
         directory = await self.directory([capability])
-        uses_model = directory.capability(capability).delegates
-        scope = self._scope(None, attended=self._approver is not None, uses_model=uses_model)
+        scope = Scope(
+            workspace=self.workspace,
+            model=await self._model() if directory.capability(capability).delegates else None,
+            check=self.settings.check,
+            policy=policy_of(self.settings, None, attended=self._approver is not None),
+            budget=self.settings.budget,
+        )
         return await self.dispatch(
             capability, args, scope, tree or self.tree, on_progress, self._approver
         )
@@ -148,40 +146,33 @@ class Client(BusClient[Goal]):
         text = checked_text(goal, needed=plan is None)
         if plan is not None and no_plan:
             raise CoveyError(Code.INVALID_INPUT, "give a plan or ask for none, not both")
-        if not 1 <= attempts <= MAX_ATTEMPTS:
-            raise CoveyError(Code.INVALID_INPUT, f"attempts must be from 1 to {MAX_ATTEMPTS}")
-        if plan is not None and not isinstance(plan, Plan):
-            from covey_protocol.planfile import plan_from
-
-            plan = plan_from(dict(plan) if isinstance(plan, Mapping) else plan, "the plan", {})
         if plan is None and self.root is None:
             raise CoveyError(Code.INVALID_INPUT, "a goal in words needs a repository: pass `repo`")
+        plan = None if plan is None else as_plan(plan)
         await self.refresh()
-        scope = self._scope(mode, attended, read_only=kind == "ask")
-        changes: dict[str, Any] = {"goal_text": text or (plan.goal if plan else "")}
-        if check is not None:
-            changes["check"] = check.strip() or None
-        if budget:
-            limits = structs.asdict(scope.budget) | dict(budget)
-            changes["budget"] = typed(limits, Budget, Code.INVALID_INPUT, "the budget")
-        if paths := [Path(path) for path in attach]:
-            from covey.attachments import upload
-
-            changes["attachments"] = [await upload(self.bus, path) for path in paths]
+        scope = Scope(
+            goal_text=text or (plan.goal if plan else ""),
+            workspace=self.workspace,
+            model=await self._model(),
+            check=self.settings.check if check is None else check.strip() or None,
+            policy=policy_of(self.settings, mode, attended, read_only=kind == "ask"),
+            budget=budget_of(self.settings, budget),
+            attachments=[await upload(self.bus, Path(path)) for path in attach],
+        )
         fact = facts.Goal(
             id=new_id(),
             kind=kind,
-            scope=structs.replace(scope, **changes),
+            scope=scope,
             base=self.tree,
             tree=self.tree,
             plan=plan,
             own_plan=plan is not None,
             single_step=no_plan,
-            attempts=attempts,
+            attempts=checked_attempts(attempts),
             priority=priority,
         )
         if follows:
-            await self._continue(fact, await self.goal(follows))
+            await (await self.goal(follows)).hand_on_to(fact)
         return await self.start(fact)
 
     async def start(self, goal: facts.Goal) -> Goal:
@@ -197,10 +188,10 @@ class Client(BusClient[Goal]):
         """
         again = resumption_of(await (await self.goal(goal)).state())
         policy = again.scope.policy
-        patience = self._scope(policy.mode, attended).policy.patience
+        patience = policy_of(self.settings, policy.mode, attended).patience
         again.scope = structs.replace(
             again.scope,
-            model=self._profile or again.scope.model,
+            model=await self._model() or again.scope.model,
             budget=self.settings.budget,
             policy=structs.replace(policy, patience=patience),
         )
@@ -244,82 +235,19 @@ class Client(BusClient[Goal]):
         for note in recover(self.settings.home):
             self._announce(f"note: {note}")
 
+    def _snapshot_ahead(self) -> None:
+        """The first one is slow, and leaves the next with nothing to do."""
+        if self.root:
+            self._snapshot(self.root)
+
     @cached_property
     def _profile(self) -> str | None:
-        return save_profile(self.settings) or (AGENTS_OWN if self._agents_have_model else None)
+        return save_profile(self.settings)
 
-    async def _ask_for_model(self) -> bool:
-        """Whether a reasoning agent has a model of its own, for a client that names none."""
-        cards = [] if self.settings.model.name else (await self.bus.registry.directory()).agents
-        return any(card.role == "reasoning" and "model" in card.labels for card in cards)
-
-    def _scope(
-        self,
-        mode: Mode | None,
-        attended: bool | None,
-        read_only: bool = False,
-        uses_model: bool = True,
-    ) -> Scope:
-        settings = self.settings
-        mode = mode or settings.policy.mode
-        if mode not in get_args(Mode):
-            raise CoveyError(Code.INVALID_INPUT, f"mode is {' or '.join(get_args(Mode))}")
-        attended = mode == "interactive" if attended is None else attended
-        patience = APPROVAL_SECONDS if attended else 0
-        return Scope(
-            workspace=self.workspace,
-            model=self._profile if uses_model else None,
-            check=settings.check,
-            policy=Policy(mode, read_only, settings.policy.rules, patience),
-            budget=settings.budget,
-        )
-
-    async def _continue(self, fact: facts.Goal, earlier: Goal) -> None:
-        state, outcome = await earlier.state(), await earlier.status()
-        if state.end is None:
-            raise CoveyError(Code.INVALID_INPUT, f"goal {earlier.id} is still running")
-        if outcome.root != str(self.root):
-            raise CoveyError(Code.INVALID_INPUT, f"goal {earlier.id} belongs to {outcome.root}")
-        said = outcome.answer or (outcome.error.message if outcome.error else "")
-        conversation = [*state.goal.scope.earlier, Exchange(outcome.goal, said)]
-        fact.scope = structs.replace(fact.scope, earlier=conversation)
-        if outcome.patch and not outcome.applied and outcome.base and outcome.tree and fact.base:
-            try:
-                fact.tree = self.trees.store.merge(outcome.base, fact.base, outcome.tree)
-            except CoveyError as error:
-                raise CoveyError(
-                    error.code, f"cannot continue goal {earlier.id} on your files: {error}"
-                ) from None
-            await self.trees.share(self.bus, fact.tree, fact.base)
-
-    async def _join_local_stack(self) -> None:
-        stack = Stack(self.settings.home)
-        self._held.enter_context(stack.in_use())
-        for remaining in reversed(range(RESTART_TRIES)):
-            address = stack.address() or await asyncio.to_thread(self._start, stack)
-            try:
-                return await self.connect(address)
-            except CoveyError:
-                # The supervisor is restarting the server.
-                if not remaining:
-                    raise
-                await asyncio.sleep(0.1)
-
-    def _start(self, stack: Stack) -> Address:
-        stack.start(self._announce)
-        if self.root:
-            # The slow first snapshot, while the agents start.
-            self._snapshot(self.root)
-        return stack.wait_until_ready()
-
-
-def checked_text(text: str, needed: bool = True) -> str:
-    text = text.encode(errors="replace").decode().strip()
-    if needed and not text:
-        raise CoveyError(Code.INVALID_INPUT, "the goal is empty: say what to find out or change")
-    if len(text) > MAX_GOAL_CHARACTERS:
-        raise CoveyError(
-            Code.TOO_LARGE,
-            f"the goal has {len(text)} characters; the limit is {MAX_GOAL_CHARACTERS}",
-        )
-    return text
+    async def _model(self) -> str | None:
+        """A client that names none uses that of a shared bus's reasoning agents."""
+        if self._profile or not self.bus.shared:
+            return self._profile
+        cards = (await self.bus.registry.directory()).agents
+        has_own = any(card.role == "reasoning" and "model" in card.labels for card in cards)
+        return AGENTS_OWN if has_own else None

@@ -1,14 +1,17 @@
 """Finds the bus: the one that the settings name, or else the local stack."""
 
-from collections.abc import Callable, Iterator
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 from covey.local.stack import Stack
 from covey_agents.config.load import typed_path
 from covey_agents.config.settings import Settings
 from covey_bus.address import Address
+from covey_protocol.errors import CoveyError
 
 Announce = Callable[[str], None]
+RESTART_TRIES = 50
 
 
 def named_bus(settings: Settings) -> Address | None:
@@ -29,3 +32,27 @@ def bus_address(settings: Settings, announce: Announce = lambda _: None) -> Iter
     with stack.in_use():
         stack.start(announce)
         yield stack.wait_until_ready()
+
+
+async def join(
+    stack: Stack,
+    connect: Callable[[Address], Awaitable[None]],
+    announce: Announce,
+    meanwhile: Callable[[], None],
+) -> None:
+    """Connects to the local stack. If it has to be started, `meanwhile` runs while it starts."""
+
+    def start() -> Address:
+        stack.start(announce)
+        meanwhile()
+        return stack.wait_until_ready()
+
+    for remaining in reversed(range(RESTART_TRIES)):
+        address = stack.address() or await asyncio.to_thread(start)
+        try:
+            return await connect(address)
+        except CoveyError:
+            # The supervisor is restarting the server.
+            if not remaining:
+                raise
+            await asyncio.sleep(0.1)

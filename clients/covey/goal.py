@@ -19,10 +19,12 @@ from covey_bus import calling
 from covey_bus.bus import Bus
 from covey_bus.client import new_id
 from covey_bus.goal import GoalHandle
+from covey_protocol import facts
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import Question
 from covey_protocol.outcome import ENDED, Outcome
 from covey_protocol.policy import Policy
+from covey_protocol.scope import Exchange
 
 if TYPE_CHECKING:
     from covey_agents.workspace.hunks import Selection
@@ -85,6 +87,26 @@ class Goal(GoalHandle):
         for tree in (question.tree, after):
             await self._trees.fetch(self._bus, tree)
         return (await asyncio.to_thread(self._trees.store.diff, question.tree, after)).decode()
+
+    async def hand_on_to(self, sequel: facts.Goal) -> None:
+        """Gives a goal that is yet to be submitted this one's conversation and unapplied work."""
+        state, outcome = await self.state(), await self.status()
+        if state.end is None:
+            raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} is still running")
+        workspace = sequel.scope.workspace
+        if outcome.root != (workspace.root if workspace else None):
+            raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} belongs to {outcome.root}")
+        said = outcome.answer or (outcome.error.message if outcome.error else "")
+        conversation = [*state.goal.scope.earlier, Exchange(outcome.goal, said)]
+        sequel.scope = structs.replace(sequel.scope, earlier=conversation)
+        if outcome.patch and not outcome.applied and outcome.base and outcome.tree and sequel.base:
+            try:
+                sequel.tree = self._trees.store.merge(outcome.base, sequel.base, outcome.tree)
+            except CoveyError as error:
+                raise CoveyError(
+                    error.code, f"cannot continue goal {self.id} on your files: {error}"
+                ) from None
+            await self._trees.share(self._bus, sequel.tree, sequel.base)
 
     def _changes(self, outcome: Outcome) -> Patch:
         if COLLECTED in outcome.notes:

@@ -6,7 +6,7 @@ from covey.cli.connection import connect
 from covey.cli.inputs import text_of
 from covey.cli.output import show, show_json
 from covey.cli.subcommand import subcommand
-from covey.client import checked_text
+from covey.drafting import checked_text
 from covey_protocol.planfile import write_plan
 
 

@@ -11,7 +11,7 @@ from covey.cli.outcomes import show_detached
 from covey.cli.patching import conclude
 from covey.cli.subcommand import subcommand
 from covey.cli.submitting import goal_options, submit, take_text
-from covey.client import checked_text
+from covey.drafting import checked_text
 
 
 @subcommand

@@ -1,0 +1,61 @@
+"""Checks what a user asks for, and puts it in the terms of the protocol."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from msgspec import structs
+
+from covey_agents.config.settings import Settings
+from covey_protocol.budget import Budget
+from covey_protocol.errors import Code, CoveyError
+from covey_protocol.plan import Plan
+from covey_protocol.policy import Mode, Policy
+from covey_protocol.typed import typed
+
+MAX_GOAL_CHARACTERS = 200_000
+MAX_ATTEMPTS = 16
+APPROVAL_SECONDS = 7 * 24 * 3600
+
+
+def checked_text(text: str, needed: bool = True) -> str:
+    text = text.encode(errors="replace").decode().strip()
+    if needed and not text:
+        raise CoveyError(Code.INVALID_INPUT, "the goal is empty: say what to find out or change")
+    if len(text) > MAX_GOAL_CHARACTERS:
+        raise CoveyError(
+            Code.TOO_LARGE,
+            f"the goal has {len(text)} characters; the limit is {MAX_GOAL_CHARACTERS}",
+        )
+    return text
+
+
+def checked_attempts(attempts: int) -> int:
+    if not 1 <= attempts <= MAX_ATTEMPTS:
+        raise CoveyError(Code.INVALID_INPUT, f"attempts must be from 1 to {MAX_ATTEMPTS}")
+    return attempts
+
+
+def as_plan(plan: Plan | Mapping[str, Any]) -> Plan:
+    if isinstance(plan, Plan):
+        return plan
+    from covey_protocol.planfile import plan_from
+
+    return plan_from(dict(plan) if isinstance(plan, Mapping) else plan, "the plan", {})
+
+
+def budget_of(settings: Settings, limits: Mapping[str, float] | None) -> Budget:
+    if not limits:
+        return settings.budget
+    merged = structs.asdict(settings.budget) | dict(limits)
+    return typed(merged, Budget, Code.INVALID_INPUT, "the budget")
+
+
+def policy_of(
+    settings: Settings, mode: Mode | None, attended: bool | None, read_only: bool = False
+) -> Policy:
+    """With nobody attending, an approval is refused at once."""
+    mode = mode or settings.policy.mode
+    if mode not in get_args(Mode):
+        raise CoveyError(Code.INVALID_INPUT, f"mode is {' or '.join(get_args(Mode))}")
+    attended = mode == "interactive" if attended is None else attended
+    return Policy(mode, read_only, settings.policy.rules, APPROVAL_SECONDS if attended else 0)
