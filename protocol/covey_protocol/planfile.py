@@ -48,6 +48,7 @@ def write_plan(plan: Plan) -> str:
 
 def read_document(text: str, source: str) -> Any:
     """Mappings, lists, strings and `Word`s. JSON keeps its own types."""
+    text = text.removeprefix("\ufeff")
     try:
         return json.loads(text, object_pairs_hook=lambda pairs: _mapping(pairs, source))
     except (ValueError, RecursionError):

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,8 +17,7 @@ from covey.mcp.offers import capability_name, effect_of
 from covey_agents.config.load import load_settings
 from covey_agents.config.mcp import McpServerSettings
 from covey_protocol.errors import CoveyError
-from covey_protocol.facts import Decision
-from tests.support.stack import Home, wait_for
+from tests.support.stack import configured_home, grant, wait_for
 
 SERVER = str(Path(__file__).with_name("notes_server.py"))
 GIT_SERVER = os.environ.get("COVEY_TEST_MCP_GIT") or shutil.which("mcp-server-git")
@@ -25,12 +25,11 @@ GIT_SERVER = os.environ.get("COVEY_TEST_MCP_GIT") or shutil.which("mcp-server-gi
 
 @pytest.fixture(scope="module")
 def home(_environment, tmp_path_factory):
-    home = Home(tmp_path_factory.mktemp("mcp") / "home")
-    port_file = home.path / "port"
-    home.spawn(sys.executable, SERVER, port_file)
+    folder = tmp_path_factory.mktemp("mcp")
+    remote = subprocess.Popen([sys.executable, SERVER, port_file := folder / "port"])
     port = wait_for(lambda: port_file.exists() and port_file.read_text())
     git = f'[mcp.git]\ncommand = "{GIT_SERVER}"\ntrust_hints = true' if GIT_SERVER else ""
-    (home.path / "config.toml").write_text(f"""
+    config = f"""
         [mcp.notes]
         command = {json.dumps(sys.executable)}
         args = [{json.dumps(SERVER)}]
@@ -44,20 +43,18 @@ def home(_environment, tmp_path_factory):
         [mcp.broken]
         command = "no-such-program"
         {git}
-    """)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COVEY_HOME", str(home.path))
-        yield home
-    home.close()
-    assert not [log for log in home.path.glob("logs/*") if "hunter2" in log.read_text()]
+    """
+    with remote:
+        try:
+            with configured_home(folder / "home", config, "hunter2") as home:
+                yield home
+        finally:
+            remote.terminate()
 
 
 @pytest.fixture
 async def covey(home):
-    async def yes(question):
-        return Decision(key=question.key, granted=True)
-
-    async with Client(approver=yes) as client:
+    async with Client(approver=grant) as client:
         await offered(client, "notes__look")
         yield client
 

@@ -13,7 +13,7 @@ from covey.wording import brief_step
 from covey_agents.reasoning.observations import as_text
 from covey_protocol import keys
 from covey_protocol.events import Event, brief_call
-from covey_protocol.facts import Planned, Progress, Question, Result, Task
+from covey_protocol.facts import Decision, Planned, Progress, Question, Result, Task
 from covey_protocol.outcome import Outcome, StepReport
 from covey_protocol.report import outcome_of
 from covey_protocol.state import GoalState
@@ -48,8 +48,12 @@ class Narrator:
             if len(state.in_flight) <= 1:
                 await self._relay(message)
             return
-        if isinstance(message, Task) and (_is_shown(message) or message.key in self._open):
-            await self.start(message)
+        if isinstance(message, Question) or (
+            isinstance(message, Task) and (_is_shown(message) or message.key in self._open)
+        ):
+            await self._start(message)
+        elif isinstance(message, Decision) and message.key in self._open:
+            await self._settle(state, message)
         elif isinstance(message, Result) and message.key in self._open:
             await self._finish(state.tasks.get(message.key), message)
         is_step = isinstance(message, Task | Result) and keys.is_root(message.key)
@@ -58,30 +62,6 @@ class Narrator:
 
     def call_id(self, key: str) -> str:
         return f"{self._goal}/{key}"
-
-    async def start(self, call: Task | Question) -> None:
-        """A call is first heard of when it asks for approval, or else when it starts."""
-        status: schema.ToolCallStatus = "pending" if isinstance(call, Question) else "in_progress"
-        if call.key in self._open:
-            return await self._update(call.key, status)
-        self._open.add(call.key)
-        self._speaker = None
-        return await self._send(
-            schema.ToolCallStart(
-                tool_call_id=self.call_id(call.key),
-                title=title_of(call),
-                kind=KINDS.get(call.capability, "other"),
-                status=status,
-                locations=self._locations(call.args.get("path")),
-                raw_input=call.args,
-            )
-        )
-
-    async def settle(self, question: Question, granted: bool) -> None:
-        """Ends a question that no call will follow, such as the one about the plan."""
-        if question.key in self._open:
-            self._open.discard(question.key)
-            await self._update(question.key, "completed" if granted else "failed")
 
     async def conclude(self, outcome: Outcome) -> None:
         for key in sorted(self._open):
@@ -114,6 +94,30 @@ class Narrator:
                 self._speech = ""
             self._speaker = progress.key
             await self._chunk(progress.text)
+
+    async def _start(self, call: Task | Question) -> None:
+        """A call is first heard of when it asks for approval, or else when it starts."""
+        status: schema.ToolCallStatus = "pending" if isinstance(call, Question) else "in_progress"
+        if call.key in self._open:
+            return await self._update(call.key, status)
+        self._open.add(call.key)
+        self._speaker = None
+        return await self._send(
+            schema.ToolCallStart(
+                tool_call_id=self.call_id(call.key),
+                title=title_of(call),
+                kind=KINDS.get(call.capability, "other"),
+                status=status,
+                locations=self._locations(call.args.get("path")),
+                raw_input=call.args,
+            )
+        )
+
+    async def _settle(self, state: GoalState, decision: Decision) -> None:
+        """Ends a question that no call will follow, such as the one about the plan."""
+        if not _precedes_a_call(state, state.questions[decision.key]):
+            self._open.discard(decision.key)
+            await self._update(decision.key, "completed" if decision.granted else "failed")
 
     async def _finish(self, task: Task | None, result: Result) -> None:
         self._open.discard(result.key)
@@ -174,3 +178,11 @@ def _entry(state: GoalState, step: StepReport) -> schema.PlanEntry:
     # ACP has only one way for an entry to end.
     ending = "" if step.status == "succeeded" else f" ({step.status})"
     return schema.PlanEntry(content=title + ending, priority="medium", status="completed")
+
+
+def _precedes_a_call(state: GoalState, question: Question) -> bool:
+    """Otherwise it is about the plan, or comes from inside a call that is already running."""
+    parent = state.tasks.get(question.key.rpartition("/")[0])
+    return question.capability != "plan" and not (
+        parent and (parent.capability, parent.args) == (question.capability, question.args)
+    )

@@ -12,7 +12,8 @@ from covey import __version__
 from covey.acp.prompts import text_of
 from covey.acp.session import MODES, Session
 from covey.discovery import Announce
-from covey.lasting import LastingClient
+from covey.lasting.client import LastingClient
+from covey_agents.workspace.snapshot import find_root
 from covey_protocol.errors import INPUT_CODES, Code, CoveyError
 
 INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
@@ -28,7 +29,7 @@ async def serve(announce: Announce) -> None:
 class EditorAgent:
     def __init__(self, lifetime: AsyncExitStack, announce: Announce) -> None:
         self._lifetime, self._announce = lifetime, announce
-        self._clients: dict[str, LastingClient] = {}
+        self._clients: dict[Path, LastingClient] = {}
         self._sessions: dict[str, Session] = {}
 
     def on_connect(self, conn: acp.Client) -> None:
@@ -50,12 +51,12 @@ class EditorAgent:
         with _as_request_errors():
             if not Path(cwd).is_absolute():
                 raise CoveyError(Code.INVALID_INPUT, f"cwd must be an absolute path: {cwd}")
-            if cwd not in self._clients:
-                opening = LastingClient(cwd, self._announce)
-                self._clients[cwd] = await self._lifetime.enter_async_context(opening)
+            if (root := find_root(Path(cwd))) not in self._clients:
+                opening = LastingClient(root, self._announce)
+                self._clients[root] = await self._lifetime.enter_async_context(opening)
         if mcp_servers:
             self._announce("note: the editor's MCP servers are not used; name them in config.toml")
-        session = Session(self._editor, self._clients[cwd])
+        session = Session(self._editor, root, self._clients[root])
         self._sessions[session.id] = session
         self._lifetime.push_async_callback(session.cancel)
         modes = schema.SessionModeState(current_mode_id=session.mode, available_modes=MODES)

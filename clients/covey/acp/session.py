@@ -2,6 +2,8 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import acp
@@ -9,15 +11,15 @@ from acp import schema
 
 from covey.acp.content import block, diffs, fenced
 from covey.acp.narration import Narrator, title_of
-from covey.client import Client
+from covey.attendant import Attendant
+from covey.conversation import Conversation
 from covey.goal import Goal
-from covey.lasting import LastingClient
-from covey.wording import in_full, patch_verdict
+from covey.lasting.client import LastingClient
+from covey.wording import how_to_undo, in_full, patch_verdict
 from covey_bus.client import new_id
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import Decision, Question
 from covey_protocol.outcome import Outcome
-from covey_protocol.state import GoalState
 
 MODES = [
     schema.SessionMode(id="change", name="Change", description="Offers one tested patch"),
@@ -36,12 +38,10 @@ PATCH_OPTIONS = [
 
 
 class Session:
-    def __init__(self, editor: acp.Client, clients: LastingClient) -> None:
-        self.id, self.root, self.mode = new_id(), clients.root, MODES[0].id
+    def __init__(self, editor: acp.Client, root: Path, clients: LastingClient) -> None:
+        self.id, self.root, self.mode = new_id(), root, MODES[0].id
         self._editor, self._clients = editor, clients
-        self._last: str | None = None
-        # The last goal that left no unapplied work: where a discarded patch leads back to.
-        self._settled: str | None = None
+        self._conversation = Conversation(clients)
         self._running: Goal | None = None
         self._turn = asyncio.Lock()
         self._cancelled = asyncio.Event()
@@ -49,21 +49,21 @@ class Session:
     async def take_turn(self, text: str) -> schema.StopReason:
         async with self._turn:
             self._cancelled.clear()
-            client = await self._clients.get()
-            self._running = goal = await client.submit(
+            notes: list[str] = []
+            self._running = goal = await self._conversation.submit(
                 text,
+                notes.append,
                 kind="ask" if self.mode == "ask" else "change",
                 mode="interactive" if self.mode == "interactive" else None,
-                follows=await self._predecessor(client),
-                attended=True,
             )
-            narrator = Narrator(client, self.root, goal.id, self._send)
+            narrator = Narrator(await self._clients.get(), self.root, goal.id, self._send)
+            for note in notes:
+                await narrator.say(note)
             outcome = await self._follow(goal, narrator)
-            self._running, self._last = None, goal.id
+            self._running = None
             await narrator.conclude(outcome)
-            if outcome.tree in (None, outcome.base):
-                self._settled = goal.id
-            elif self.mode != "ask" and not self._cancelled.is_set():
+            changed = outcome.tree not in (None, outcome.base)
+            if changed and self.mode != "ask" and not self._cancelled.is_set():
                 await self._offer_patch(goal, outcome, narrator)
             if self._cancelled.is_set() or outcome.status == "cancelled":
                 return "cancelled"
@@ -76,69 +76,36 @@ class Session:
             with suppress(CoveyError):
                 await self._running.cancel()
 
-    async def _predecessor(self, client: Client) -> str | None:
-        """The goal to follow. Its unapplied work comes along, so that must be wanted, and fit."""
-        if self._last is None:
-            return None
-        outcome = await (await client.goal(self._last)).status()
-        if outcome.applied or not (outcome.patch and outcome.base and outcome.tree):
-            return self._last
-        if self._last == self._settled:  # The user has undone it.
-            self._last = self._settled = None
-            return None
-        await client.refresh()
-        try:
-            client.trees.store.merge(outcome.base, client.tree or outcome.base, outcome.tree)
-        except CoveyError:
-            self._last = self._settled
-            text = f"Your edits conflict with the patch of goal {outcome.id}: it is left out.\n\n"
-            await self._send(schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)))
-            return await self._predecessor(client)
-        return self._last
-
     async def _follow(self, goal: Goal, narrator: Narrator) -> Outcome:
-        asking: dict[str, asyncio.Task[None]] = {}
+        attendant = Attendant(goal, partial(self._ask, narrator), self._clients.announce)
         try:
             if self._cancelled.is_set():
                 await goal.cancel()
             async for state, event in goal.follow():
                 await narrator.tell(state, event)
-                if isinstance(question := event.message, Question):
-                    await narrator.start(question)
-                    asking[question.key] = asyncio.create_task(self._ask(goal, question, narrator))
-                elif isinstance(decision := event.message, Decision) and decision.key in asking:
-                    # Another client may have answered first.
-                    asking.pop(decision.key).cancel()
-                    if not _precedes_a_call(state, question := state.questions[decision.key]):
-                        await narrator.settle(question, decision.granted)
+                attendant.update(state)
         except BaseException:
             # Nobody would be left to answer its approvals.
             with suppress(CoveyError):
                 await asyncio.shield(goal.cancel())
             raise
         finally:
-            for task in asking.values():
-                task.cancel()
+            attendant.close()
         return await goal.result()
 
-    async def _ask(self, goal: Goal, question: Question, narrator: Narrator) -> None:
-        preview = None
-        with suppress(CoveyError):
-            preview = await goal.preview(question)
-        whole = in_full(question)
+    async def _ask(
+        self, narrator: Narrator, question: Question, preview: str | None
+    ) -> Decision | None:
+        request = block(preview, "diff") if preview else block(in_full(question))
         call = schema.ToolCallUpdate(
             tool_call_id=narrator.call_id(question.key),
             title=title_of(question),
-            content=[block(question.reason), block(preview, "diff") if preview else block(whole)],
+            content=[block(question.reason), request],
             raw_input=question.args,
         )
         granted = await self._choice(call, APPROVAL_OPTIONS) == "allow"
-        with suppress(CoveyError):
-            if self._cancelled.is_set():
-                # Or a denial could let the goal run on before the halt is written.
-                return await goal.cancel()
-            return await goal.decide(Decision(key=question.key, granted=granted))
-        return None
+        # After a cancel, a denial could let the goal run on before the halt is written.
+        return None if self._cancelled.is_set() else Decision(key=question.key, granted=granted)
 
     async def _offer_patch(self, goal: Goal, outcome: Outcome, narrator: Narrator) -> None:
         await narrator.say(patch_verdict(outcome))
@@ -155,12 +122,12 @@ class Session:
         status: schema.ToolCallStatus = "failed"
         said = f"Not applied. Your next message builds on it, or run `covey apply {goal.id}`."
         if choice == "discard":
-            self._last, said = self._settled, "Discarded."
+            await self._conversation.discard()
+            said = "Discarded."
         elif choice == "apply":
             try:
-                await goal.apply()
-                self._settled = goal.id
-                status, said = "completed", f"Applied. `covey undo {goal.id}` takes it back."
+                await self._conversation.apply(goal)
+                status, said = "completed", f"Applied. {how_to_undo(goal.id)}"
             except CoveyError as error:
                 said = f"Not applied:\n{fenced(error.message)}"
         await self._send(schema.ToolCallProgress(tool_call_id=call_id, status=status))
@@ -186,11 +153,3 @@ class Session:
 
     async def _send(self, update: Any) -> None:
         await self._editor.session_update(session_id=self.id, update=update)
-
-
-def _precedes_a_call(state: GoalState, question: Question) -> bool:
-    """Otherwise it is about the plan, or comes from inside a call that is already running."""
-    parent = state.tasks.get(question.key.rpartition("/")[0])
-    return question.capability != "plan" and not (
-        parent and (parent.capability, parent.args) == (question.capability, question.args)
-    )

@@ -1,5 +1,7 @@
 """What the commands that apply or undo a patch share."""
 
+import asyncio
+
 from msgspec import structs
 
 from covey.cli.outcomes import say_next_step, show_answer, show_outcome
@@ -27,13 +29,13 @@ async def conclude(goal: Goal, outcome: Outcome, yes: bool, as_json: bool) -> in
             return 1
         return show_outcome(structs.replace(outcome, applied=True), as_json)
 
-    from covey.cli.review import offer
+    from covey.cli.review import review
 
     show_answer(outcome)
     say(patch_verdict(outcome))
     patch = await goal.patch()
     try:
-        await offer(patch)
+        await asyncio.to_thread(patch.apply, await review(patch.files))
     finally:
         say_next_step(structs.replace(outcome, applied=patch.applied))
     return 0

@@ -1,13 +1,23 @@
-"""Prints a goal's summary."""
+"""Prints a list of goals, or the summary of one."""
 
-from covey.cli.output import one_line, show, show_table
+import time
+from pathlib import Path
+
+from covey.cli.output import one_line, say, show, show_table
 from covey.wording import spending
 from covey_agents.workspace.wording import some
 from covey_protocol import keys
-from covey_protocol.outcome import Outcome, StepReport
+from covey_protocol.outcome import GoalSummary, Outcome, StepReport
 from covey_protocol.summary import CallRecord, Summary, Thought
 
 ROWS, WIDTH = 40, 160
+
+
+def show_goals(goals: list[GoalSummary]) -> None:
+    if goals:
+        show_table(["ID", "STARTED", "STATUS", "PATCH", "REPOSITORY", "GOAL"], [*map(_goal, goals)])
+    else:
+        say("No goals.")
 
 
 def show_summary(outcome: Outcome, summary: Summary, in_full: bool) -> None:
@@ -25,7 +35,7 @@ def show_summary(outcome: Outcome, summary: Summary, in_full: bool) -> None:
     _table(["AT", "STEP", "WHAT"], [_happening(each, in_full) for each in happenings], in_full)
     tools = [
         [name, str(each.calls), str(each.errors)]
-        + [duration(time) for time in (each.median_seconds, each.max_seconds, each.total_seconds)]
+        + [duration(span) for span in (each.median_seconds, each.max_seconds, each.total_seconds)]
         for name, each in summary.tools.items()
     ]
     _table(["TOOL", "CALLS", "ERRORS", "MEDIAN", "MAX", "TOTAL"], tools, in_full)
@@ -50,10 +60,21 @@ def _table(header: list[str], rows: list[list[str]], in_full: bool) -> None:
         show(f"(the last {ROWS} of {len(rows):,}; --all shows every one)")
 
 
+def _goal(goal: GoalSummary) -> list[str]:
+    return [
+        goal.id,
+        time.strftime("%b %d %H:%M", time.localtime(goal.started)),
+        goal.status,
+        "" if not goal.changed else "verified" if goal.verified else "yes",
+        Path(goal.root).name if goal.root else "",
+        one_line(goal.goal)[:60],
+    ]
+
+
 def _step(step: StepReport) -> list[str]:
     name = f"{step.id} (plan {step.revision + 1})" if step.revision else step.id
-    time = duration(max(0, step.finished - step.started)) if step.started and step.finished else ""
-    return [name, step.capability, step.status, time]
+    took = duration(max(0, step.finished - step.started)) if step.started and step.finished else ""
+    return [name, step.capability, step.status, took]
 
 
 def _happening(each: Thought | CallRecord, in_full: bool) -> list[str]:

@@ -5,7 +5,8 @@ import itertools
 import os
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any, cast
 
 from anyio import AsyncFile
@@ -16,8 +17,7 @@ from mcp.server.stdio import stdio_server
 from covey import __version__
 from covey.client import Client
 from covey.discovery import Announce
-from covey.lasting import LastingClient
-from covey.mcp.freshness import Freshness
+from covey.lasting.client import LastingClient
 from covey.mcp.goal_tools import GoalTools, Report
 from covey_agents.reasoning.observations import as_text
 from covey_bus.calling import output_of
@@ -48,21 +48,20 @@ INSTRUCTIONS = (
 )
 
 
-async def serve(repo: str, announce: Announce) -> None:
+async def serve(root: Path, announce: Announce) -> None:
     """Until the host closes stdin. Goals go on after that."""
-    async with LastingClient(repo, announce) as clients:
-        with closing(Freshness(clients.root)) as freshness:
-            tools = Tools(clients, freshness)
-            server: Server[Any] = Server(
-                "covey",
-                version=__version__,
-                instructions=INSTRUCTIONS.format(root=clients.root),
-                on_list_tools=tools.list,
-                on_call_tool=tools.call,
-            )
-            server.middleware.clear()  # Its spans: the bus makes its own.
-            async with stdio_server(stdout=_Wire()) as (incoming, outgoing):
-                await server.run(incoming, outgoing, server.create_initialization_options())
+    async with LastingClient(root, announce) as clients:
+        tools = Tools(clients)
+        server: Server[Any] = Server(
+            "covey",
+            version=__version__,
+            instructions=INSTRUCTIONS.format(root=root),
+            on_list_tools=tools.list,
+            on_call_tool=tools.call,
+        )
+        server.middleware.clear()  # Its spans: the bus makes its own.
+        async with stdio_server(stdout=_Wire()) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 class _Wire(AsyncFile[str]):
@@ -83,8 +82,8 @@ class _Wire(AsyncFile[str]):
 
 
 class Tools:
-    def __init__(self, clients: LastingClient, freshness: Freshness) -> None:
-        self._clients, self._freshness = clients, freshness
+    def __init__(self, clients: LastingClient) -> None:
+        self._clients = clients
 
     async def list(self, *_: object) -> types.ListToolsResult:
         client = await self._clients.get()
@@ -119,14 +118,13 @@ class Tools:
         )
 
     async def _run(self, name: str, args: dict[str, Any], report: Report) -> Any:
-        client = await self._clients.get()
         if name in GOAL_TOOLS:
-            # No goal tool takes a context.
-            return await _handler(name, client, report)(cast(Context, None), args)
+            handler = _handler(name, await self._clients.get(), report)
+            return await handler(cast(Context, None), args)  # No goal tool takes a context.
         if name not in CAPABILITIES:
             hint = did_you_mean(name, [*CAPABILITIES, *GOAL_TOOLS])
             raise CoveyError(Code.UNKNOWN_CAPABILITY, f"no tool is called {name[:80]!r}{hint}")
-        await self._freshness.refresh(client)
+        client = await self._clients.refreshed()
         return output_of(await client.invoke(name, args, lambda progress: report(progress.text)))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -12,6 +12,7 @@ from fastapi import Depends, Request
 from covey.client import Client
 from covey.discovery import Announce
 from covey.goal import Goal
+from covey.lasting.client import LastingClient
 from covey.web.goal_list import GoalList
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.state import GoalState
@@ -27,37 +28,33 @@ class Hub:
         self.followed: dict[str, GoalState] = {}
         """The goals that a reader is following, whose logs need not be read again."""
         self.stopping = asyncio.Event()
-        self._announce = announce
-        self._held = AsyncExitStack()
+        self.clients = {root: LastingClient(root, announce) for root in (None, *self.roots)}
+        """By repository. None is for what needs no files."""
+        self._listing: tuple[Client, asyncio.Task[None]] | None = None
         self._joining = asyncio.Lock()
         self._ended: LRUCache[tuple[str, int], GoalState] = LRUCache(KEPT_STATES)
 
     async def __aenter__(self) -> Self:
-        await self._join()
+        await self.client()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
     async def close(self) -> None:
-        await self._held.aclose()
-
-    @property
-    def connected(self) -> bool:
-        return self._client.bus.connection.nats.is_connected
+        await self._stop_listing()
+        for clients in self.clients.values():
+            await clients.close()
 
     async def client(self) -> Client:
-        """For what needs no repository."""
+        """For what needs no repository. It also keeps `goals` current."""
         async with self._joining:
-            # A shared bus comes back where it was. A local stack, once stopped, does not.
-            if not self.connected and not self._client.bus.shared:
-                await self.close()
-                await self._join()
-        return self._client
-
-    def client_in(self, root: Path | None) -> Client:
-        """For `async with`. Like a command, it sees the files and settings as they are now."""
-        return Client(root, announce=self._announce)
+            client = await self.clients[None].get()
+            if self._listing is None or self._listing[0] is not client:
+                await self._stop_listing()
+                self.goals.load(await client.goals())
+                self._listing = client, asyncio.create_task(self._keep_listing(client))
+        return client
 
     def root(self, repo: str | None) -> Path:
         """A served repository, by its path or its folder's name. The disk is never consulted."""
@@ -77,24 +74,18 @@ class Hub:
             self._ended[goal.id, state.goal.run] = state
         return state
 
-    async def _join(self) -> None:
-        async with AsyncExitStack() as held:
-            client = await held.enter_async_context(self.client_in(None))
-            self.goals.load(await client.goals())
-            held.push_async_callback(_stop, asyncio.create_task(self._follow(client)))
-            self._client, self._held = client, held.pop_all()
-
-    async def _follow(self, client: Client) -> None:
+    async def _keep_listing(self, client: Client) -> None:
         while True:
             with suppress(CoveyError):
                 async for summary in client.watch():
                     self.goals.update(summary)
             await asyncio.sleep(RETRY_SECONDS)
 
-
-async def _stop(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.wait([task], timeout=RETRY_SECONDS)
+    async def _stop_listing(self) -> None:
+        if self._listing:
+            (_, task), self._listing = self._listing, None
+            task.cancel()
+            await asyncio.wait([task], timeout=RETRY_SECONDS)
 
 
 def _names(root: Path) -> tuple[str, str]:

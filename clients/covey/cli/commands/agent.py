@@ -3,16 +3,12 @@
 import asyncio
 import os
 import socket
-from contextlib import nullcontext
 from importlib import import_module
 
 import click
 
 from covey.cli.connection import connect
-from covey.cli.output import say
 from covey.cli.subcommand import subcommand
-from covey.discovery import bus_address
-from covey.local.files import StackFiles
 from covey_agents.config.load import load_settings
 from covey_protocol.capability import BUILT_IN_ROLES
 from covey_protocol.errors import Code, CoveyError
@@ -46,7 +42,7 @@ def command(
         os.environ["COVEY_CREDENTIALS"] = credentials
     if probe:
         return asyncio.run(_probe(role))
-    from covey.agent import run_agent
+    from covey.cli.foreground import run_in_foreground
 
     # numpy's threads are slow to start, and only spin on matrices as small as ours.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -60,9 +56,7 @@ def command(
     elif role == "reasoning" and settings.model.name:
         # Tells clients that name no model that there is one.
         agent.labels["model"] = settings.model.name
-    own = StackFiles(settings.home).read().address
-    with nullcontext(own) if supervised else bus_address(settings, say) as address:
-        return run_agent(agent, settings, address)
+    return run_in_foreground(agent, settings, supervised)
 
 
 async def _probe(role: str) -> None:

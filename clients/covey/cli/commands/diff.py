@@ -5,8 +5,8 @@ import sys
 import click
 
 from covey.cli.connection import goal_argument, open_goal
+from covey.cli.diffs import echo, show_patch, statistics
 from covey.cli.output import say, show_json
-from covey.cli.review import coloured, echo, statistics
 from covey.cli.subcommand import subcommand
 from covey_agents.workspace.hunks import FilePatch
 from covey_agents.workspace.wording import shown
@@ -26,7 +26,7 @@ async def command(as_json: bool, goal_id: str, stat: bool) -> None:
     elif stat:
         echo(statistics(patch.files))
     elif sys.stdout.isatty():
-        echo([*coloured(patch.files), "", *statistics(patch.files)])
+        show_patch(patch.files)
     else:
         sys.stdout.buffer.write(patch.text.encode())
         sys.stdout.buffer.flush()

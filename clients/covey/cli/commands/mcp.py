@@ -1,12 +1,14 @@
 """Serve Covey's tools to another assistant, over MCP."""
 
 import asyncio
-from contextlib import nullcontext
+from pathlib import Path
 
 import click
 
 from covey.cli.output import say
 from covey.cli.subcommand import subcommand
+from covey_agents.config.load import load_settings, user_config_file
+from covey_agents.workspace.snapshot import find_root
 from covey_protocol.errors import Code, CoveyError
 
 
@@ -22,19 +24,14 @@ def command(repo: str, join: str | None, supervised: bool) -> None:
         return _join(join, supervised)
     from covey.mcp.server import serve
 
-    return asyncio.run(serve(repo, say))
+    return asyncio.run(serve(find_root(Path(repo)), say))
 
 
 def _join(name: str, supervised: bool) -> None:
-    from covey.agent import run_agent
-    from covey.discovery import bus_address
-    from covey.local.files import StackFiles
+    from covey.cli.foreground import run_in_foreground
     from covey.mcp.bridge import Bridge
-    from covey_agents.config.load import load_settings, user_config_file
 
     settings = load_settings()
     if name not in settings.mcp:
         raise CoveyError(Code.INVALID_INPUT, f"{user_config_file()} has no [mcp.{name}]")
-    own = StackFiles(settings.home).read().address
-    with nullcontext(own) if supervised else bus_address(settings, say) as address:
-        run_agent(Bridge(name, settings.mcp[name]), settings, address)
+    run_in_foreground(Bridge(name, settings.mcp[name]), settings, supervised)

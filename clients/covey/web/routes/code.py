@@ -37,8 +37,8 @@ async def search(
     """Hits in the files as they are now, best first: what `covey search --json` prints."""
     filters = {"source": source, "path": path, "language": language}
     given = {name: value for name, value in filters.items() if value}
-    async with hub.client_in(hub.root(repo)) as client:
-        return Json(await client.call("search", query=query, limit=limit, **given))
+    client = await hub.clients[hub.root(repo)].refreshed()
+    return Json(await client.call("search", query=query, limit=limit, **given))
 
 
 @router.get("/file", **described(Excerpt))
@@ -46,8 +46,8 @@ async def read_file(
     hub: TheHub, path: str, start_line: Line, end_line: Line, repo: str | None = None
 ) -> Response:
     """Lines of a file as it is now."""
-    async with hub.client_in(hub.root(repo)) as client:
-        text = await client.call("read_file", path=path, start_line=start_line, end_line=end_line)
+    client = await hub.clients[hub.root(repo)].refreshed()
+    text = await client.call("read_file", path=path, start_line=start_line, end_line=end_line)
     return _excerpt(path, start_line, text)
 
 

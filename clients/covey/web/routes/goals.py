@@ -67,10 +67,10 @@ async def submit_goal(request: Request, hub: TheHub) -> Response:
     """Starts a goal on a fresh snapshot of one of the server's repositories."""
     options = structs.asdict(await body_of(request, Submission))
     repo = options.pop("repo")
-    async with hub.client_in(hub.root(repo) if repo or hub.roots else None) as client:
-        if isinstance(options["plan"], str):
-            options["plan"] = await client.read_plan(options["plan"].removeprefix("\ufeff"))
-        return _accepted(await client.submit(**options))
+    client = await hub.clients[hub.root(repo) if repo or hub.roots else None].get()
+    if isinstance(options["plan"], str):
+        options["plan"] = await client.read_plan(options["plan"])
+    return _accepted(await client.submit(**options))
 
 
 @router.get("/goals", **described(GoalPage))
@@ -136,8 +136,8 @@ async def retry_goal(request: Request, hub: TheHub, goal: TheGoal) -> Response:
     """Runs a failed or cancelled goal again, without redoing the steps that succeeded."""
     retry = await body_of(request, Retry)
     workspace = (await hub.state(goal)).goal.scope.workspace
-    async with hub.client_in(hub.root(workspace.root) if workspace else None) as client:
-        return _accepted(await client.retry(goal.id, retry.attended))
+    client = await hub.clients[hub.root(workspace.root) if workspace else None].get()
+    return _accepted(await client.retry(goal.id, retry.attended))
 
 
 @router.get("/goals/{goal_id}/approvals/{approval_id}", **described(Preview))

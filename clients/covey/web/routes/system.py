@@ -8,7 +8,6 @@ from covey.web.access import HEALTH
 from covey.web.hub import TheHub
 from covey.web.openapi import described
 from covey.web.replies import Json
-from covey_agents.config.load import load_settings
 from covey_protocol.capability import AgentCard, Capability
 from covey_protocol.errors import Code, CoveyError
 
@@ -36,7 +35,7 @@ class Fleet(Struct):
 @router.get(HEALTH, **described(Health))
 async def check_health(hub: TheHub) -> Response:
     """Whether the server reaches its bus. Needs no token."""
-    if not hub.connected:
+    if not hub.clients[None].is_connected:
         raise CoveyError(Code.BUS_UNAVAILABLE, "the bus is out of reach")
     return Json(Health("ok"))
 
@@ -44,8 +43,9 @@ async def check_health(hub: TheHub) -> Response:
 @router.get("/api/server", **described(Server))
 async def get_server(hub: TheHub) -> Response:
     """The version, and the repositories that goals and searches may name."""
-    model, shared = load_settings().model.name, (await hub.client()).bus.shared
-    return Json(Server(__version__, list(map(str, hub.roots)), model or None, shared))
+    client = await hub.client()
+    model = client.settings.model.name or None
+    return Json(Server(__version__, list(map(str, hub.roots)), model, client.bus.shared))
 
 
 @router.get("/api/agents", **described(Fleet))

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from covey.mcp import freshness as module
-from covey.mcp.freshness import Freshness
+from covey.lasting import watch
+from covey.lasting.freshness import Freshness
 from tests.support.stack import git, write_files
 
 
@@ -41,7 +41,7 @@ async def settle(freshness, covey):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 async def test_no_change_is_missed(client, make_repo, tmp_path):
     repo = make_repo({"a/b/c.py": "1", "linked.py": "1"})
-    if not module._is_local(repo):
+    if not watch._is_local(repo):
         pytest.skip("the temporary folder's file system is not one that is watched")
     (tmp_path / "other-name").hardlink_to(repo / "linked.py")
     (repo / ".git/info").mkdir(exist_ok=True)
@@ -57,7 +57,7 @@ async def test_no_change_is_missed(client, make_repo, tmp_path):
 
 
 async def test_where_it_cannot_watch_each_call_takes_a_snapshot(client, make_repo, monkeypatch):
-    monkeypatch.setattr(module, "LOCAL_FILE_SYSTEMS", frozenset())
+    monkeypatch.setattr(watch, "LOCAL_FILE_SYSTEMS", frozenset())
     repo, trees = make_repo({"a.py": ""}), set()
     async with client(repo) as covey:
         with closing(Freshness(repo)) as freshness:

@@ -1,23 +1,17 @@
-"""Keeps a client's snapshot current without looking at every file before every call.
+"""Tells whether anything that a snapshot depends on has changed, by inotify.
 
-The kernel queues an inotify event before the write that causes it returns, so an empty queue shows
-that nothing has changed. Wherever that cannot be relied on, each call takes a snapshot.
+The kernel queues an event before the write that causes it returns, so an empty queue shows that
+nothing has changed.
 """
 
-import asyncio
 import os
-import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 import psutil
 
-from covey.client import Client
 from covey_agents.workspace.git import Git
-from covey_agents.workspace.record import Layout, Record
-from covey_agents.workspace.snapshot import repo_id
+from covey_agents.workspace.record import Layout
 from covey_agents.workspace.stamps import lasting_stamp, stamp
 
 # On any other, such as NFS or a virtual machine's shared folder, others can write unseen.
@@ -25,55 +19,7 @@ LOCAL_FILE_SYSTEMS = frozenset(
     ("ext2", "ext3", "ext4", "xfs", "btrfs", "bcachefs", "zfs", "f2fs", "tmpfs", "overlay")
 )
 MOST_POLLED = 500
-# A snapshot also renews its tree's lease in the store.
-TRUSTED_SECONDS = 300
 WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
-
-
-class Freshness:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._watch: Watch | None = None
-        if sys.platform == "linux":
-            with suppress(OSError):
-                self._watch = Watch(root)
-        self._client: Client | None = None
-        self._trusted_until = 0.0
-        self._refreshing = asyncio.Lock()
-
-    async def refresh(self, client: Client) -> None:
-        """Returns once `client` has the files as they were when this was called, or later."""
-        # A snapshot's thread cannot be stopped, so a caller that gives up must not free the lock.
-        await asyncio.shield(self._refresh(client))
-
-    def close(self) -> None:
-        if self._watch:
-            self._watch.close()
-        self._watch = None
-
-    async def _refresh(self, client: Client) -> None:
-        async with self._refreshing:
-            quiet = self._watch is not None and self._watch.was_quiet()
-            if quiet and client is self._client and time.monotonic() < self._trusted_until:
-                return
-            self._trusted_until = 0
-            await client.refresh()
-            try:
-                if await asyncio.to_thread(self._is_watched, client):
-                    self._client, self._trusted_until = client, time.monotonic() + TRUSTED_SECONDS
-            except OSError:
-                self.close()
-
-    def _is_watched(self, client: Client) -> bool:
-        """Whether all that the snapshot depends on was being watched when it was taken."""
-        if (watch := self._watch) is None:
-            return False
-        try:
-            saved = (client.trees.store.folder / "snapshots" / repo_id(self._root)).read_bytes()
-        except FileNotFoundError:
-            return False
-        record = msgspec.msgpack.decode(saved, type=Record)
-        return not watch.extend_to(record.layout) and record.tree == client.tree
 
 
 class Watch:
