@@ -47,8 +47,17 @@ MORE = [
     (BOM + b"a \nb\n", "a\nb", "c", BOM + b"c\n"),
     (BOM, "", "x", BOM + b"x"),
     ("\ufeffa\n".encode("utf-16-be"), "a", "é", "\ufeffé\n".encode("utf-16-be")),
-    (b"# gr\xf6\xdfe\nx\n", "x", "é", b"# gr\xf6\xdfe\n\xe9\n"),
-    (b"# gr\xf6\xdfe \x81\n", "größe", "weiß €", b"# wei\xdf \x80 \x81\n"),
+    (b"# gr\xf6\xdfe\nx\n", "x", "é", "invalid_input"),
+    (b"# gr\xf6\xdfe \x81\n", "größe", "white", "not_found"),
+    (b"# gr\xf6\xdfe\nx\n", "# gr\ufffd\ufffde\nx", "# gr\ufffd\ufffde\ny", b"# gr\xf6\xdfe\ny\n"),
+    ('s = "表" + a\n'.encode("shift_jis"), '" + a', '" + b', 's = "表" + b\n'.encode("shift_jis")),
+    ('s = "表"\n'.encode("shift_jis"), '\\"', '"', "invalid_input"),
+    ("# 表\nx\n".encode("shift_jis"), "x", "é", "invalid_input"),
+    ("# 体は\nx\n".encode("euc_jp"), "x", "体", "invalid_input"),
+    ("# é\nx\n".encode() + b"# \xe2\x82\n", "x", "ž", "# é\nž\n".encode() + b"# \xe2\x82\n"),
+    ("a = 1\n".encode("utf-16-le"), "1", "10", "invalid_input"),
+    (b"a\0b\n", "a", "c", b"c\0b\n"),
+    (b"\xff\xfe\x80\xdca\0", "a", "b", "invalid_input"),
     (b"# gr\xf6\xdfe\nx\n", "x", "ž日", "invalid_input"),
     (b"# \xf0\xe0\xe7\xec\nx\n", "x", "é", "invalid_input"),
     (b"# \xe2\x82\nx\n", "# \ufffd\nx", "# \ufffd\ny", b"# \xe2\x82\ny\n"),
@@ -161,8 +170,8 @@ def test_bytes_outside_the_match_never_change(before, after, indent, ending, new
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
 @given(SURROUNDINGS, st.text("a \t\r\n1:“", max_size=6), st.text("a \t\r\n1:", max_size=6))
-def test_any_edit_is_made_or_refused_in_one_of_two_ways(data, old, new):
+def test_any_edit_is_made_or_refused(data, old, new):
     try:
         assert edit(data, old, new).data.count(b"\xe9") == data.count(b"\xe9")
     except CoveyError as error:
-        assert error.code in ("not_found", "ambiguous")
+        assert error.code in ("not_found", "ambiguous") or "not UTF-8" in error.message

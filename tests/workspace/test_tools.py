@@ -148,6 +148,17 @@ async def test_moving_deleting_and_creating(covey):
     assert not (await goal.status()).applied
 
 
+async def test_a_replaced_file_keeps_its_encoding_or_is_refused(covey):
+    write_files(covey.root, {"old.txt": "café\n".encode("latin-1")})
+    goal = await covey.submit(plan=in_order(write("notes.txt", "thé\n")))
+    await goal.result()
+    await goal.apply()
+    assert (covey.root / "notes.txt").read_bytes() == "\ufeffthé\n".encode("utf-16-le")
+    for content in ("thé\n", await covey.call("read_file", path="old.txt")):
+        with refused("invalid_input", "not UTF-8"):
+            await covey.call("write_file", path="old.txt", content=content)
+
+
 async def test_writes_that_would_lose_something_are_refused(covey):
     for code, name, args in (
         ("already_exists", "move_path", {"source": "app.py", "destination": "src/a.py"}),

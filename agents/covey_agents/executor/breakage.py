@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Callable
 
 from covey_agents.index.syntax import language_of, syntax_errors
-from covey_agents.workspace.text import Encoding
+from covey_agents.workspace.text import as_text
 
 MAX_PARSED_BYTES = 1 << 20
 DEFINITION = re.compile(rb"[ \t]*(?:def|class|async def) ")
@@ -16,15 +16,11 @@ DEFINITION = re.compile(rb"[ \t]*(?:def|class|async def) ")
 Parser = Callable[[bytes], object]
 
 
-def _text(data: bytes) -> str:
-    return Encoding.of(data).decode(data, "replace")
-
-
 # Exact parsers. Python's own also sees bad indentation, which the grammar lets pass.
 PARSERS: dict[str, Parser] = {
-    ".py": lambda data: symtable.symtable(_text(data), "<edit>", "exec"),
-    ".json": lambda data: json.loads(_text(data)),
-    ".toml": lambda data: tomllib.loads(_text(data)),
+    ".py": lambda data: symtable.symtable(as_text(data), "<edit>", "exec"),
+    ".json": lambda data: json.loads(as_text(data)),
+    ".toml": lambda data: tomllib.loads(as_text(data)),
 }
 
 

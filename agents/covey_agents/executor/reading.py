@@ -6,7 +6,7 @@ from collections import Counter
 from covey_agents.workspace.exclusions import parse_patterns
 from covey_agents.workspace.paths import globs_under
 from covey_agents.workspace.store import EMPTY_FOLDER, EMPTY_TREE, FOLDER
-from covey_agents.workspace.text import Encoding, clip, numbered, split_lines
+from covey_agents.workspace.text import as_text, clip, numbered, split_lines
 from covey_agents.workspace.view import View
 from covey_agents.workspace.wording import counted, shown
 from covey_protocol.errors import Code, CoveyError
@@ -16,7 +16,7 @@ MAX_LINES, MAX_CHARACTERS, MAX_NAMES = 2_000, 40_000, 300
 
 def read_text(view: View, path: str, start: int, end: int | None, with_numbers: bool) -> str:
     inner, data = view.file(path)
-    text = Encoding.of(data).decode(data, "replace")
+    text = as_text(data)
     if "\0" in text[:8000]:
         raise CoveyError(Code.INVALID_INPUT, f"{shown(inner)} is binary ({len(data):,} bytes)")
     lines, start = split_lines(text), max(start, 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from covey_agents.executor.breakage import new_syntax_error
 from covey_agents.workspace.edit import edit
 from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER
-from covey_agents.workspace.text import split_lines
+from covey_agents.workspace.text import Encoding, is_legacy, is_utf8, split_lines
 from covey_agents.workspace.view import View
 from covey_agents.workspace.wording import counted, shown, some
 from covey_protocol.errors import Code, CoveyError
@@ -28,7 +28,7 @@ def write(view: View, path: str, content: str) -> Written:
     before = view.store.blob(entry.id) if entry else None
     size = counted(len(split_lines(content)), "line")
     report = f"{'Replaced' if entry else 'Created'} {shown(inner)} ({size})."
-    return _save(view, inner, before, content.encode(), report)
+    return _save(view, inner, before, _encoded(content, before or b"", inner), report)
 
 
 def replace(view: View, path: str, old: str, new: str, replace_all: bool) -> Written:
@@ -85,6 +85,20 @@ def delete(view: View, path: str) -> Written:
     size = f"/ ({counted(len(view.store.files(entry.id)), 'file')})" if entry.mode == FOLDER else ""
     tree = view.store.write(view.tree, {inner: None})
     return Written(tree, f"Deleted {shown(inner)}{size}.{_left_behind(view, inner)}")
+
+
+def _encoded(content: str, before: bytes, path: str) -> bytes:
+    """A file that is replaced stays in its encoding."""
+    encoding = Encoding.of(before)
+    if encoding.name != "utf-8":
+        return encoding.encode(content.removeprefix("\ufeff"))
+    is_lossy = "\ufffd" in content and not is_utf8(before)
+    if is_lossy or (is_legacy(before) and not content.isascii()):
+        raise CoveyError(
+            Code.INVALID_INPUT,
+            f"{shown(path)} is not UTF-8: use edit_file, or delete it first to write it as UTF-8",
+        )
+    return content.encode()
 
 
 def _save(view: View, path: str, before: bytes | None, after: bytes, report: str) -> Written:

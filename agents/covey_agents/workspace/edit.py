@@ -5,7 +5,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from covey_agents.workspace.matching import Lines, Match, aligned, find_matches
-from covey_agents.workspace.text import Encoding, clip, numbered
+from covey_agents.workspace.text import Encoding, clip, is_legacy, numbered
 from covey_protocol.errors import Code, CoveyError
 
 MARK = "\ufeff"
@@ -47,30 +47,39 @@ def edit(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edite
     else:
         matches = [_only(find_matches(text, old, new), text, old)]
     first = matches[0]
-    _check_writable(encoding, data, first.replacement)
+    if is_legacy(data):
+        _check_legacy(text, matches)
     edited = encoding.encode(_splice(raw, matches))
     return Edited(edited, text.count("\n", 0, first.start) + 1, len(matches), first.exact)
 
 
 def _decode(encoding: Encoding, data: bytes) -> str:
+    """Text that encodes back to exactly these bytes."""
     try:
-        return encoding.decode(data)
+        text = encoding.decode(data, "surrogateescape" if encoding.name == "utf-8" else "strict")
     except UnicodeDecodeError:
         raise CoveyError(Code.INVALID_INPUT, f"the file is not valid {encoding.name}") from None
+    if text.count("\0") > len(text) // 3 + 1:
+        raise CoveyError(Code.INVALID_INPUT, "the file is binary, or UTF-16 without a mark")
+    return text
 
 
-def _check_writable(encoding: Encoding, data: bytes, new: str) -> None:
-    """A file never ends up in two encodings."""
-    unknown = (
-        encoding == Encoding() and not data.isascii() and data.decode(errors="ignore").isascii()
-    )
-    try:
-        new.encode("ascii" if unknown else encoding.name, "surrogateescape")
-    except UnicodeEncodeError as error:
-        raise CoveyError(
-            Code.INVALID_INPUT,
-            f"the file's encoding cannot hold {new[error.start]!r}: leave it out, or escape it",
-        ) from None
+def _check_legacy(text: str, matches: list[Match]) -> None:
+    """In an encoding that is not known, only ASCII has a known spelling."""
+    for start, end, replacement, _ in matches:
+        kept = text[start:end].split("\n")
+        if any(not line.isascii() and line not in kept for line in replacement.split("\n")):
+            raise CoveyError(
+                Code.INVALID_INPUT,
+                "the file is not UTF-8, so `new` must be ASCII: quote less, use an escape, "
+                "or convert the file with iconv",
+            )
+        # In Shift-JIS, GBK and Big5, a character's second byte may look like ASCII.
+        if not text[max(start - 1, 0) : start].isascii() and text[start] >= "0":
+            raise CoveyError(
+                Code.INVALID_INPUT,
+                "the file is not UTF-8, and `old` may start inside a character: start it later",
+            )
 
 
 def _fill(encoding: Encoding, old: str, new: str) -> Edited:

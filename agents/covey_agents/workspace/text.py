@@ -1,7 +1,6 @@
-"""A file's bytes as text that encodes back to exactly those bytes. Pure."""
+"""A file's bytes as text, and that text as tools show it. Pure."""
 
 import codecs
-import re
 from dataclasses import dataclass
 
 # UTF-32's mark begins with UTF-16's.
@@ -12,29 +11,42 @@ MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# Western text has an accent here and there. Other alphabets give runs of high bytes, and UTF-8,
-# even when it is cut short, a lead byte followed by a continuation.
-NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2-\xf4][\x80-\xbf]")
 MAX_LINE_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True)
 class Encoding:
+    """What a file's byte-order mark says, or UTF-8. Nothing is guessed."""
+
     mark: bytes = b""
     name: str = "utf-8"
 
     @classmethod
     def of(cls, data: bytes) -> "Encoding":
-        for mark, name in MARKS.items():
-            if data.startswith(mark):
-                return cls(mark, name)
-        return cls() if data.isascii() or NOT_WESTERN.search(data) else cls(name="cp1252")
+        return next((cls(m, name) for m, name in MARKS.items() if data.startswith(m)), cls())
 
-    def decode(self, data: bytes, errors: str = "surrogateescape") -> str:
+    def decode(self, data: bytes, errors: str = "replace") -> str:
         return data[len(self.mark) :].decode(self.name, errors)
 
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.name, "surrogateescape")
+
+
+def as_text(data: bytes) -> str:
+    """For showing: a byte that is not text becomes U+FFFD."""
+    return Encoding.of(data).decode(data)
+
+
+def is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
+
+
+def is_legacy(data: bytes) -> bool:
+    """Whether a file is in some other encoding, and not merely UTF-8 with a damaged line."""
+    if Encoding.of(data).mark or is_utf8(data):
+        return False
+    valid = [is_utf8(line) for line in data.splitlines() if not line.isascii()]
+    return valid.count(False) > valid.count(True)
 
 
 def split_lines(text: str) -> list[str]:
