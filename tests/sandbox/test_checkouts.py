@@ -27,6 +27,18 @@ async def test_changes_enter_the_patch_and_residue_does_not(one_sh, make_repo):
     assert git(repo, "status", "--porcelain") == ""
 
 
+async def test_new_files_obey_the_excludes_outside_the_tree(one_sh, make_repo, tmp_path):
+    repo = make_repo({".gitignore": "\ufeff!kept.tmp\n"})
+    write_files(tmp_path, {"users-excludes": "# Mine\r\n*.tmp\r\n"})
+    git(repo, "config", "core.excludesFile", str(tmp_path / "users-excludes"))
+    git(repo, "init", "-q", "inner")
+    write_files(repo, {".git/info/exclude": "/scratch/", "inner/.git/info/exclude": "/notes"})
+    script = "mkdir scratch; touch scratch/a a.tmp kept.tmp notes inner/notes inner/b.tmp"
+    output = await one_sh(repo, f"{script}; git status -s . ':!inner'")
+    assert output["changed"] == ["kept.tmp", "notes"]
+    assert output["stdout"] == "?? kept.tmp\n?? notes\n"
+
+
 async def test_git_shows_the_staged_change(sh, make_repo):
     repo = make_repo({"a.txt": "old\n", ".gitattributes": "* text=auto\n", "dos.txt": "a\r\n"})
     write_files(repo, {"users-own.txt": "uncommitted\n"})

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from covey_agents.config.workspace import WorkspaceSettings
+from covey_agents.workspace.batch import Batch
 from covey_agents.workspace.disk import read_regular
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.objects import mode_of
@@ -15,7 +16,7 @@ from covey_agents.workspace.products import choose_products
 from covey_agents.workspace.record import Layout, Record
 from covey_agents.workspace.secrets import SNIFF_BYTES, secret_content
 from covey_agents.workspace.stamps import lasting_stamp, stamp
-from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER, LINK, Batch, Entry, Store
+from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER, LINK, Entry, Store
 from covey_agents.workspace.survey import Surveyor, too_large
 from covey_agents.workspace.wording import shown
 
@@ -38,6 +39,7 @@ def survey_layout(
         ignored=_join(survey.ignored),
         allowed=_join(survey.allowed),
         test_keys=_join(survey.test_keys),
+        excludes=survey.excludes,
         watched=_join(survey.watched),
         stamps=list(survey.watched.values()),
     )

@@ -14,11 +14,12 @@ def scratch_name(path: Path) -> Path:
     return path.with_name(f"tmp_{os.urandom(8).hex()}")
 
 
-def replace_file(path: Path, data: bytes, *, durable: bool = False) -> None:
+def replace_file(path: Path, data: bytes, *, durable: bool = False, mode: int = 0o666) -> None:
     """Readers see the old content or the new, never a part."""
     scratch = scratch_name(path)
     try:
-        scratch.write_bytes(data)
+        with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
         if durable:
             sync(scratch)
         scratch.replace(path)

@@ -1,7 +1,8 @@
 """Applies a tree's own ignore files to paths that are not in it yet, with no working tree."""
 
+import codecs
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,12 +21,17 @@ def parse_patterns(text: bytes, source: str) -> GitIgnoreSpec:
         raise CoveyError(Code.INVALID_CONFIG, f"{source}: {error}") from None
 
 
-def ignored_paths(store: Store, tree: str, paths: list[str]) -> set[str]:
+def ignored_paths(
+    store: Store, tree: str, paths: list[str], excludes: Mapping[str, str]
+) -> set[str]:
     """Those that a snapshot would take for build products. A folder's path ends in `/`."""
     with tempfile.TemporaryDirectory() as scratch:
-        for prefix, text in _rules(store, tree, paths, ".gitignore"):
-            Path(scratch, prefix).mkdir(parents=True, exist_ok=True)
-            Path(scratch, prefix, ".gitignore").write_bytes(text)
+        for prefix in _prefixes(paths):
+            # Later lines win, as a folder's own rules do over `Workspace.excludes`.
+            own = _file(store, tree, f"{prefix}.gitignore").removeprefix(codecs.BOM_UTF8)
+            if text := excludes.get(prefix, "").encode() + own:
+                Path(scratch, prefix).mkdir(parents=True, exist_ok=True)
+                Path(scratch, prefix, ".gitignore").write_bytes(text)
         for folder in (path for path in paths if path.endswith("/")):
             Path(scratch, folder).mkdir(parents=True, exist_ok=True)
         git = replace(store.git, work_tree=Path(scratch))
@@ -35,8 +41,8 @@ def ignored_paths(store: Store, tree: str, paths: list[str]) -> set[str]:
 
 def secret_paths(store: Store, tree: str, paths: list[str]) -> set[str]:
     """Those that a snapshot would withhold by name. A folder's path ends in `/`."""
-    rules = _rules(store, tree, paths, ".coveyignore")
-    specs = [(prefix, parse_patterns(text, f"{prefix}.coveyignore")) for prefix, text in rules]
+    rules = {at: _file(store, tree, f"{at}.coveyignore") for at in _prefixes(paths)}
+    specs = [(at, parse_patterns(text, f"{at}.coveyignore")) for at, text in rules.items() if text]
     return {
         path
         for path in paths
@@ -49,7 +55,10 @@ def _is_generated(path: str) -> bool:
     return any(DEPENDENCIES.match(name) or CACHES.match(name) for name in path.split("/")[:-1])
 
 
-def _rules(store: Store, tree: str, paths: Iterable[str], name: str) -> list[tuple[str, bytes]]:
-    prefixes = {""}.union(*map(folders_above, paths))
-    found = ((prefix, store.entry(tree, prefix + name)) for prefix in prefixes)
-    return [(at, store.blob(e.id)) for at, e in found if e and e.mode in (FILE, EXECUTABLE)]
+def _prefixes(paths: Iterable[str]) -> set[str]:
+    return {""}.union(*map(folders_above, paths))
+
+
+def _file(store: Store, tree: str, path: str) -> bytes:
+    entry = store.entry(tree, path)
+    return store.blob(entry.id) if entry and entry.mode in (FILE, EXECUTABLE) else b""

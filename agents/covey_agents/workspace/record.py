@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from covey_agents.workspace.objects import EMPTY_TREE
 
-VERSION = 1
+VERSION = 2
 
 
 class Layout(Struct):
@@ -19,6 +19,7 @@ class Layout(Struct):
     ignored: bytes = b""
     allowed: bytes = b""
     test_keys: bytes = b""
+    excludes: dict[str, str] = {}
     watched: bytes = b""
     stamps: list[int] = []
     """Of `watched`."""

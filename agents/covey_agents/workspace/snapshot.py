@@ -68,6 +68,7 @@ def take_snapshot(store: Store, root: Path, settings: Settings) -> tuple[str, Wo
         env={k: v for k, v in os.environ.items() if k in ENVIRONMENT and shown(v) == v},
         withheld=record.withheld,
         products=record.products,
+        excludes=record.layout.excludes,
         setup=settings.setup,
         history=record.history,
         embeddings=None if embeddings.lower() == "off" else embeddings,

@@ -5,16 +5,18 @@ whose tree is empty: `files` and `changes` leave those out, and `folder_changes`
 """
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from covey_agents.workspace.disk import io_errors, locked, replace_file, scratch_name, sync_all
-from covey_agents.workspace.durability import mark_checked, mend, suspect, sync_objects
+from covey_agents.workspace.batch import Batch, Edits
+from covey_agents.workspace.compare import compare_trees
+from covey_agents.workspace.disk import io_errors, locked, replace_file
+from covey_agents.workspace.durability import mend, suspect, sync_objects
 from covey_agents.workspace.git import NO_USER_CONFIG, Git
+from covey_agents.workspace.layout import create_store
 from covey_agents.workspace.objects import (
     BLOB,
     EMPTY_FOLDER,
@@ -26,11 +28,7 @@ from covey_agents.workspace.objects import (
     TREE,
     Change,
     Entry,
-    PackWriter,
     check_id,
-    check_name,
-    format_tree,
-    hash_object,
     parse_tree,
 )
 from covey_agents.workspace.stamps import stamp
@@ -46,25 +44,12 @@ __all__ = [
     "FILE",
     "FOLDER",
     "LINK",
-    "Batch",
     "Change",
     "Entry",
     "Store",
 ]
 
 VERSION = 1
-CONFIG = f"""[core]
-bare = true
-compression = 1
-attributesFile = {os.devnull}
-[merge]
-default = text
-"""
-MAX_LOOSE_OBJECTS, MAX_LOOSE_BYTES = 200, 8 << 20
-# A few small objects can describe an endless tree.
-MAX_ENTRIES, MAX_DEPTH = 2_000_000, 200
-
-Edits = Mapping[str, bytes | Entry | None]
 
 
 class Store:
@@ -75,7 +60,7 @@ class Store:
         self._collected = stamp(str(folder / "packed-refs"))
         with io_errors(f"open {folder}"):
             if not folder.exists():
-                _create(folder)
+                create_store(folder)
             mend(folder, self.git)
 
     @classmethod
@@ -127,11 +112,11 @@ class Store:
 
     def changes(self, old: str, new: str) -> list[Change]:
         """The files and links that differ."""
-        return self._compare(old, new)[0]
+        return compare_trees(self.listing, old, new).files
 
     def folder_changes(self, old: str, new: str) -> list[Change]:
         """The folders, empty or not, that only one of the trees has. Parents come first."""
-        return self._compare(old, new)[1]
+        return compare_trees(self.listing, old, new).folders
 
     def write(self, tree: str, edits: Edits) -> str:
         """`tree` with each path set to bytes (keeping an executable bit), an entry, or nothing.
@@ -143,7 +128,7 @@ class Store:
             return batch.write(tree, edits)
 
     @contextmanager
-    def batch(self) -> Iterator["Batch"]:
+    def batch(self) -> Iterator[Batch]:
         """Writes many objects at once. They can be read when the block ends."""
         import pygit2
 
@@ -225,132 +210,3 @@ class Store:
 
     def _read_tree(self, tree: str) -> dict[str, Entry]:
         return {} if tree == EMPTY_TREE else parse_tree(self._object(tree, TREE))
-
-    def _compare(self, old: str, new: str) -> tuple[list[Change], list[Change]]:
-        files: list[Change] = []
-        folders: list[Change] = []
-
-        def visit(prefix: str, old: str, new: str, depth: int) -> None:
-            if depth > MAX_DEPTH or len(files) + len(folders) > MAX_ENTRIES:
-                raise CoveyError(Code.TOO_LARGE, "the tree is too deep or has too many entries")
-            olds, news = self.listing(old), self.listing(new)
-            for name in sorted(olds.keys() | news.keys()):
-                was, now = olds.get(name), news.get(name)
-                if was == now:
-                    continue
-                (old_file, old_folder), (new_file, new_folder) = _split(was), _split(now)
-                if old_file or new_file:
-                    files.append(Change(prefix + name, old_file, new_file))
-                if bool(old_folder) != bool(new_folder):
-                    folders.append(Change(prefix + name, old_folder, new_folder))
-                if old_folder or new_folder:
-                    below = (old_folder or EMPTY_FOLDER).id, (new_folder or EMPTY_FOLDER).id
-                    visit(f"{prefix}{name}/", *below, depth + 1)
-
-        visit("", old, new, 0)
-        return files, folders
-
-
-class Batch:
-    """A few objects are written loose, and many as one pack."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._seen: set[str] = set()
-        self._pending: list[tuple[str, int, bytes]] = []
-        self._pending_bytes = 0
-        self._pack: PackWriter | None = None
-
-    def blob(self, data: bytes) -> str:
-        return self._add(BLOB, data)
-
-    def write(self, tree: str, edits: Edits) -> str:
-        """As `Store.write`. `tree` must have been written before this batch."""
-        if any(path.count("/") >= MAX_DEPTH for path in edits):
-            raise CoveyError(Code.TOO_LARGE, f"a path is more than {MAX_DEPTH} folders deep")
-        return self._write(tree, edits) if edits else tree
-
-    def flush(self) -> None:
-        if self._pack:
-            self._pack.finish()
-        for _, kind, data in self._pending:
-            self._store.repository.odb.write(kind, data)
-
-    def discard(self) -> None:
-        if self._pack:
-            self._pack.discard()
-
-    def _write(self, tree: str, edits: Edits) -> str:
-        entries = dict(self._store.listing(tree))
-        below: dict[str, dict[str, bytes | Entry | None]] = {}
-        for path, value in edits.items():
-            name, slash, rest = path.partition("/")
-            if slash:
-                below.setdefault(name, {})[rest] = value
-            elif value is None:
-                entries.pop(name, None)
-            else:
-                check_name(name)
-                entries[name] = self._entry(value, entries.get(name))
-        for name, inner in below.items():
-            check_name(name)
-            file, folder = _split(entries.get(name))
-            written = self._write((folder or EMPTY_FOLDER).id, inner)
-            if written != EMPTY_TREE and file:
-                raise CoveyError(Code.CONFLICT, f"{name} is a file, not a folder", [name])
-            if written != EMPTY_TREE:
-                entries[name] = Entry(written, FOLDER)
-            elif folder and folder != EMPTY_FOLDER and name not in edits:
-                del entries[name]
-        return self._add(TREE, format_tree(entries))
-
-    def _entry(self, value: bytes | Entry, old: Entry | None) -> Entry:
-        if value == EMPTY_FOLDER:
-            self._add(TREE, b"")
-        if isinstance(value, Entry):
-            return value
-        return Entry(self.blob(value), EXECUTABLE if old and old.mode == EXECUTABLE else FILE)
-
-    def _add(self, kind: int, data: bytes) -> str:
-        object_id = hash_object(kind, data)
-        if object_id in self._seen:
-            return object_id
-        self._seen.add(object_id)
-        self._pending.append((object_id, kind, data))
-        self._pending_bytes += len(data)
-        if len(self._pending) > MAX_LOOSE_OBJECTS or self._pending_bytes > MAX_LOOSE_BYTES:
-            self._spill()
-        return object_id
-
-    def _spill(self) -> None:
-        known = self._store.repository.odb.exists
-        for object_id, kind, data in self._pending:
-            if not known(object_id):
-                self._pack = self._pack or PackWriter(self._store.folder / "objects" / "pack")
-                self._pack.add(object_id, kind, data)
-        self._pending.clear()
-        self._pending_bytes = 0 if self._pack is None else MAX_LOOSE_BYTES + 1
-
-
-def _split(entry: Entry | None) -> tuple[Entry | None, Entry | None]:
-    """The entry as (file or link, folder)."""
-    return (None, entry) if entry and entry.mode == FOLDER else (entry, None)
-
-
-def _create(folder: Path) -> None:
-    scratch = scratch_name(folder)
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    scratch.mkdir(mode=0o700)
-    try:
-        for name in ("objects/pack", "refs", "leases", "pins", "snapshots", "applied", "journals"):
-            (scratch / name).mkdir(parents=True)
-        (scratch / "HEAD").write_text("ref: refs/heads/unused\n")
-        (scratch / "config").write_text(CONFIG)
-        (scratch / "all-binary").write_text("* -diff\n")
-        mark_checked(scratch)
-        sync_all([*scratch.iterdir(), scratch])
-        scratch.rename(folder)
-    except OSError:
-        shutil.rmtree(scratch)
-        if not folder.exists():  # Otherwise another process was quicker.
-            raise

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from covey_agents.config.workspace import WorkspaceSettings
+from covey_agents.workspace.disk import read_regular
 from covey_agents.workspace.exclusions import parse_patterns
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.objects import is_git_name
@@ -24,10 +25,13 @@ from covey_agents.workspace.secrets import (
     secret_name,
 )
 from covey_agents.workspace.stamps import lasting_stamp
+from covey_agents.workspace.text import as_text
+from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
 
 # How many entries of each ignored folder are searched for secrets, shallowest first.
 MAX_IGNORED_ENTRIES = 2_000
+MAX_EXCLUDES_BYTES = 1 << 16
 
 
 @dataclass
@@ -41,6 +45,8 @@ class Survey:
     allowed: list[str] = field(default_factory=list)
     test_keys: list[str] = field(default_factory=list)
     """Committed files that tests may use even if they are withheld."""
+    excludes: dict[str, str] = field(default_factory=dict)
+    """As `Workspace.excludes`."""
     watched: dict[str, int] = field(default_factory=dict)
     """Stamps of all that this survey depends on."""
 
@@ -88,7 +94,7 @@ class Surveyor:
         self._survey = Survey()
 
     def survey(self) -> Survey:
-        level = [Place("", self._open("") or self._watch_rules(Repository(self._plain, "", None)))]
+        level = [Place("", self._open("") or self._note_rules(Repository(self._plain, "", None)))]
         while level:
             batch, level = level[:2000], level[2000:]
             found = [item for place in batch for item in self._scan(place)]
@@ -121,14 +127,21 @@ class Surveyor:
         folders = tracked
         while folders := {path.rpartition("/")[0] for path in folders} - tracked:
             tracked |= folders
-        return self._watch_rules(Repository(git, prefix, tracked))
+        return self._note_rules(Repository(git, prefix, tracked), files[1])
 
-    def _watch_rules(self, repository: Repository) -> Repository:
+    def _note_rules(self, repository: Repository, *own_excludes: Path) -> Repository:
+        """Git's ignore rules from outside the tree."""
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git"
         for path in (Path.home() / ".gitconfig", config / "config"):
             self._watch_file(path)
-        excludes = repository.git.text("config", "--path", "core.excludesFile", ok=(0, 1))
-        self._watch_file(self._root / excludes if excludes else config / "ignore")
+        named = repository.git.text("config", "--path", "core.excludesFile", ok=(0, 1))
+        self._watch_file(users := self._root / named if named else config / "ignore")
+        # The user's hold from the root down, so a repository inside need not repeat them.
+        files = own_excludes if repository.prefix else (users, *own_excludes)
+        if (rules := "".join(map(_patterns_in, files))) and shown(
+            repository.prefix
+        ) == repository.prefix:
+            self._survey.excludes[repository.prefix] = rules
         return repository
 
     def _scan(self, place: Place) -> list[Found]:
@@ -233,6 +246,14 @@ class Surveyor:
             survey.withheld.append(item.path)
         else:
             (survey.ignored if ignored else survey.files).append(item.path)
+
+
+def _patterns_in(file: Path) -> str:
+    try:
+        lines = as_text(read_regular(file.resolve(), MAX_EXCLUDES_BYTES)).splitlines()
+    except OSError:  # Git passes over it too.
+        return ""
+    return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
 
 
 def too_large(root: Path, limit: str, key: str) -> CoveyError:

@@ -35,7 +35,7 @@ class GitView:
     def __init__(self, home: Path, store: Store, workspace: Workspace, base: str) -> None:
         # Older snapshots share the objects, unless they let in a file that is now withheld.
         self._folder = disk.area(home, "git") / disk.digest(workspace.repo, *workspace.withheld)
-        self._store, self._base = store, base
+        self._store, self._base, self._excludes = store, base, workspace.excludes.get("", "")
         self._index = self._folder / f"{base}.index"
         self._commit = self._folder / f"{base}.commit"
         self.objects = self._folder / "objects"
@@ -64,7 +64,7 @@ class GitView:
             "refs/heads/covey": self._commit.read_text(),
             "objects/info/alternates": f"{objects_at}\n",
             "info/attributes": ATTRIBUTES,
-            "info/exclude": "\n".join([*ALWAYS_EXCLUDED, *patterns, ""]),
+            "info/exclude": self._excludes + "\n".join([*ALWAYS_EXCLUDED, *patterns, ""]),
         }.items():
             (git_folder / name).write_bytes(os.fsencode(text))
         shutil.copyfile(self._index, git_folder / "index")

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,10 +29,17 @@ class Harvest:
 
 
 class Harvester:
-    def __init__(self, checkout: Checkout, excluded: Iterable[str], limits: WorkspaceSettings):
-        """Nothing new at or below an `excluded` path enters the tree."""
+    def __init__(
+        self,
+        checkout: Checkout,
+        barred: Iterable[str],
+        excludes: Mapping[str, str],
+        limits: WorkspaceSettings,
+    ) -> None:
+        """Nothing new enters the tree at or below a `barred` path, or that `excludes` ignores."""
+        self._excludes = excludes
         self._checkout, self._store, self._limits = checkout, checkout.store, limits
-        self._excluded = {path.rstrip("/") for path in excluded}
+        self._barred = {path.rstrip("/") for path in barred}
         self._tree, self._harvest = checkout.tree, Harvest()
         self._count = self._bytes = 0
 
@@ -72,16 +79,16 @@ class Harvester:
         listed = [path + "/" if is_folder(files / path) else path for path in open_paths]
         new_rules = [path for path in listed if path.rpartition("/")[2] in RULE_FILES]
         rules = self._store.write(self._tree, self._read(new_rules, tracked=True))
-        ignored = ignored_paths(self._store, rules, listed)
+        ignored = ignored_paths(self._store, rules, listed, self._excludes)
         secret = secret_paths(self._store, rules, listed) - ignored
         self._harvest.refused += sorted(secret)
         return {path.rstrip("/") for path in set(listed) - ignored - secret}
 
     def _is_never_source(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        if path in self._excluded or is_git_name(name) or CACHES.match(name) or RESIDUE.match(name):
+        if path in self._barred or is_git_name(name) or CACHES.match(name) or RESIDUE.match(name):
             return True
-        if any(folder[:-1] in self._excluded for folder in folders_above(path)):
+        if any(folder[:-1] in self._barred for folder in folders_above(path)):
             return True
         mode = os.lstat(place := self._checkout.files / path).st_mode
         return (

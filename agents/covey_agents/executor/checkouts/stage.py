@@ -84,7 +84,9 @@ class Stage:
     def close(self) -> Aftermath:
         checkout, job = self._checkout, self._job
         self._suspicion.stop()
-        harvest = Harvester(checkout, self._excluded(), self._settings.workspace).run()
+        harvest = Harvester(
+            checkout, self._barred(), job.workspace.excludes, self._settings.workspace
+        ).run()
         changed = [path for path, _, _ in self._store.changes(job.tree, checkout.tree)]
         missing = [path for path in self._removed if not os.path.lexists(checkout.files / path)]
         stale = sorted({*missing, *self._supplies.stale})
@@ -106,7 +108,7 @@ class Stage:
         disk.remove(self._shelf.folder)
         return [path for path in added if path != ".git" and path not in self._job.origins]
 
-    def _excluded(self) -> list[str]:
+    def _barred(self) -> list[str]:
         """The paths that may not enter the tree, whatever its ignore files say."""
         job = self._job
         lent = (item.removeprefix(FILES) for item in self._lent if item.startswith(FILES))
