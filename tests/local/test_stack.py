@@ -1,5 +1,6 @@
 """The private stack: how it starts, mends itself, changes and ends."""
 
+import asyncio
 import json
 import os
 import signal
@@ -11,8 +12,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from covey import Client
 from covey_protocol.capability import BUILT_IN_ROLES
 from tests.support.model_server import Hold, ModelServer
+from tests.support.plans import step, until
 from tests.support.stack import COVEY, wait_for
 
 
@@ -94,22 +97,23 @@ def test_a_changed_config_takes_effect_without_harming_a_running_goal(own_stack,
     wait_for(lambda: len(own_stack.agents()) == len(BUILT_IN_ROLES))
 
 
-def test_workers_are_added_while_a_queue_lasts(own_stack, make_repo):
-    steps = [
-        {"id": f"s{n}", "capability": "run_shell", "args": {"command": "sleep 600"}}
-        for n in range(200)
-    ]
-    goal = own_stack(
-        "run",
-        "--plan",
-        "-",
-        "--detach",
-        "--json",
-        cwd=make_repo({"a": "a"}),
-        input=json.dumps(steps),
-    ).json
-    wait_for(lambda: len(own_stack.agents("executor")) > 1)
-    assert own_stack("cancel", goal["id"], "--json").json["status"] == "cancelled"
+async def test_workers_are_added_while_a_queue_lasts_and_retired_after(own_stack, make_repo):
+    (own_stack.path / "config.toml").write_text("[bus]\nidle_seconds = 2\n")
+    steps = [step(f"s{n}", "run_shell", command="sleep 600") for n in range(200)]
+
+    async def executors(wanted):
+        while not wanted(found := {c.pid for c in await client.agents() if c.role == "executor"}):
+            await asyncio.sleep(0.1)
+        return found
+
+    async with Client(make_repo({"a": "a"})) as client:
+        goal = await client.submit(plan={"steps": steps})
+        many = await executors(lambda found: len(found) > 1)
+        await goal.cancel()
+        assert (await goal.result()).status == "cancelled"
+        retired = many - await executors(lambda found: len(found) == 1)
+        await until(lambda: not any(map(psutil.pid_exists, retired)))
+        assert (await client.call("run_shell", command="echo on"))["stdout"] == "on\n"
 
 
 @pytest.mark.parametrize("cause", ["a file in the way", "a broken config"])

@@ -1,33 +1,56 @@
 """Starts and ends the stack's processes."""
 
 import os
+import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 
 from covey.local.files import ProcessId
 
 MAX_LOG_BYTES = 5 << 20
+UMASK = 0o022
 # The kernel derives a start time from the boot time, which drifts when the clock is set.
 START_TIME_SLACK = 30
 
 
-def spawn(command: Sequence[str | Path], log: Path, **variables: str) -> psutil.Popen:
-    if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
-        log.replace(log.with_suffix(".old"))
-    with log.open("ab") as output:
+def spawn(command: Sequence[str | Path], log: Path, **variables: str) -> psutil.Process:
+    with _open_log(log) as output:
         return psutil.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            umask=0o022,
+            umask=UMASK,
             env=os.environ | variables,
         )
+
+
+def fork(name: str, log: Path) -> psutil.Process | None:
+    """Returns the child, and in the child None. Linux only."""
+    with _open_log(log) as output:
+        if pid := os.fork():
+            return psutil.Process(pid)
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(output.fileno(), stream.fileno())
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    os.umask(UMASK)
+    with suppress(OSError):
+        Path("/proc/self/comm").write_text(name)  # For `ps` and `top`.
+    return None
+
+
+def _open_log(log: Path) -> BinaryIO:
+    if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
+        log.replace(log.with_suffix(".old"))
+    return log.open("ab")
 
 
 def id_of(process: psutil.Process) -> ProcessId:
@@ -36,10 +59,10 @@ def id_of(process: psutil.Process) -> ProcessId:
 
 def process_of(wanted: ProcessId | None) -> psutil.Process | None:
     with suppress(psutil.Error):
-        if wanted and is_alive(process := psutil.Process(wanted.pid)):
-            return (
-                process if abs(process.create_time() - wanted.started) < START_TIME_SLACK else None
-            )
+        if wanted is not None:
+            process = psutil.Process(wanted.pid)
+            if abs(process.create_time() - wanted.started) < START_TIME_SLACK and is_alive(process):
+                return process
     return None
 
 
@@ -51,8 +74,8 @@ def descendants(ancestor: ProcessId) -> list[psutil.Process]:
 
 
 def is_alive(process: psutil.Process) -> bool:
-    if isinstance(process, psutil.Popen):
-        return process.poll() is None
+    with suppress(ChildProcessError):  # A child of ours is reaped here.
+        return os.waitpid(process.pid, os.WNOHANG)[0] == 0
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
