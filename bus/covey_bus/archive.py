@@ -2,6 +2,7 @@
 
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import AsyncIterator
 
 import msgspec
 
@@ -32,6 +33,12 @@ class Archive:
     async def recent_parts(self, goal: str) -> list[Part]:
         """Quicker, but blind to a goal that was archived long ago."""
         return _decoded(await self._bucket.recent(goal))
+
+    async def all_parts(self) -> AsyncIterator[Part]:
+        async for page in self._bucket.pages():
+            for stored in page.values():
+                for part in _decoded(stored):
+                    yield part
 
     async def read(self, parts: list[Part]) -> list[Record]:
         records: list[Record] = []

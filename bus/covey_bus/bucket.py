@@ -1,11 +1,12 @@
 """A key-value bucket. It holds derived state and liveness, never a lock."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 
-from covey_bus.connection import FIRST_WRITE_ONLY, Connection
-from covey_bus.layout import bucket_stream, bucket_subject
+from covey_bus.connection import ALREADY_WRITTEN, FIRST_WRITE_ONLY, Connection, JetStreamError
+from covey_bus.layout import REUSE_SECONDS, bucket_stream, bucket_subject
 from covey_bus.stream import Stored, Stream
 from covey_protocol.errors import Code, CoveyError
 
@@ -22,6 +23,19 @@ class Bucket:
 
     async def get(self, key: str) -> bytes | None:
         message = await self._stream.last(self._subject(key))
+        return message.data if message and message.data else None
+
+    async def renew(self, key: str) -> bytes | None:
+        """Like `get`, and the value is then safe from the collector for days."""
+        message = await self._stream.last(subject := self._subject(key))
+        if message and message.data and time.time() - message.at > REUSE_SECONDS:
+            unchanged = {"Nats-Expected-Last-Subject-Sequence": str(message.sequence)}
+            try:
+                await self._connection.ask(subject, message.data, unchanged)
+            except JetStreamError as error:
+                if error.number != ALREADY_WRITTEN:
+                    raise
+                return await self.get(key)  # It was renewed or collected just now.
         return message.data if message and message.data else None
 
     async def put(self, key: str, value: bytes) -> None:

@@ -11,6 +11,10 @@ BLOBS = "covey_blobs"
 GOALS_QUEUE = "goals"
 LIVENESS_SECONDS = 6
 ACK_WAIT_SECONDS = 2
+KEEP_SECONDS = 7 * 24 * 3600
+"""How long a blob, or a record that names blobs, stays although no goal needs it."""
+REUSE_SECONDS = KEEP_SECONDS // 2
+"""Whoever reuses an older one writes it again first, so that it cannot be collected under them."""
 
 BUCKETS: dict[str, dict[str, Any]] = {
     # In memory, so that heartbeats never wake the disk.

@@ -66,6 +66,21 @@ class Stream:
     async def purge_before(self, sequence: int) -> None:
         await self._connection.api(f"STREAM.PURGE.{self._name}", {"seq": sequence})
 
+    async def purge_through(self, message: Stored) -> bool:
+        """Removes it and those before it on its subject. False if they were gone."""
+        request = {"filter": message.subject, "seq": message.sequence + 1}
+        return bool((await self._connection.api(f"STREAM.PURGE.{self._name}", request))["purged"])
+
+    async def subjects(self, pattern: str) -> list[str]:
+        """Those that match and hold a message."""
+        found: list[str] = []
+        while True:
+            request = {"subjects_filter": pattern, "offset": len(found)}
+            info = await self._connection.api(f"STREAM.INFO.{self._name}", request)
+            found += (page := info["state"].get("subjects", {}))
+            if not page or len(found) >= info["total"]:
+                return found
+
     async def delete(self, sequence: int) -> None:
         with suppress(JetStreamError):  # Someone else was first.
             request = {"seq": sequence, "no_erase": True}

@@ -60,6 +60,12 @@ class GrowingBucket(Bucket):
         volumes = (msgspec.json.decode(value, type=Volume) for value in listed.values())
         return sorted(volumes, key=lambda volume: volume.until)
 
+    async def pages(self) -> AsyncGenerator[dict[str, bytes], None]:
+        """Every entry, and earlier values of some, without holding them all at once."""
+        yield await super().items()
+        for volume in await self.volumes():
+            yield await self._open(volume)
+
     async def bind_oldest(self) -> None:
         """Two at once are harmless: the same entries would only be in two volumes."""
         if not self._connection.purges_safely:
@@ -77,8 +83,11 @@ class GrowingBucket(Bucket):
         found: dict[str, bytes] = {}
         for volume in await self.volumes():
             if keys := list(filter(wanted, volume.keys)):
-                check_version(volume.v)
-                data = zlib.decompress(await self._blobs.get(volume.digest))
-                entries = msgspec.msgpack.decode(data, type=dict[str, bytes])
+                entries = await self._open(volume)
                 found |= {key: entries[key] for key in keys}
         return found
+
+    async def _open(self, volume: Volume) -> dict[str, bytes]:
+        check_version(volume.v)
+        data = zlib.decompress(await self._blobs.get(volume.digest))
+        return msgspec.msgpack.decode(data, type=dict[str, bytes])

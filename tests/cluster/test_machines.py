@@ -1,14 +1,18 @@
 """Whole goals on agents that share nothing but the bus."""
 
 import asyncio
+import time
 
 import pytest
 
 from covey import CoveyError
+from covey_bus.collector import collect
 from covey_protocol.capability import BUILT_IN_ROLES
 from tests.support.cluster import Machines, SecuredMachines
 from tests.support.model_server import ModelServer, call
 from tests.support.plans import run, step, until
+from tests.support.stack import grant
+from tests.support.trees import refused
 
 FILES = {
     "shop/prices.py": 'def total_price(xs):\n    """Adds up a basket."""\n    return sum(xs)\n',
@@ -19,7 +23,13 @@ FILES = {
 @pytest.fixture(scope="module")
 def model():
     edit = call("edit_file", path="shop/till.py", old="[1, 2]", new="[3, 4]")
-    with ModelServer(lambda request: "Changed the basket." if request.turn else edit) as server:
+
+    def reply(request):
+        if "edit_file" not in request.tools:
+            return "It is summed in shop/prices.py:3."
+        return "Changed the basket." if request.turn else edit
+
+    with ModelServer(reply) as server:
         yield server
 
 
@@ -27,6 +37,7 @@ def model():
 def machines(request, tmp_path_factory, model):
     with request.param(tmp_path_factory.mktemp("machines")) as machines:
         machines.serve()
+        (machines.machine("coordinator").path / "config.toml").write_text("bus.archive_after = 0")
         # The coordinator, which creates the streams, comes last. Only one machine has the model.
         machines.await_agents(
             *(
@@ -41,6 +52,15 @@ def machines(request, tmp_path_factory, model):
 def test_a_search(machines, make_repo):
     hits = machines.machine("operator")("search", "add up a basket", "--json", cwd=make_repo(FILES))
     assert "shop/prices.py" in hits.stdout
+
+
+def test_a_question(machines, make_repo):
+    asked = machines.machine("client")(
+        "ask", "how is a basket added up?", "--json", cwd=make_repo(FILES)
+    ).json
+    assert asked["answer"] == "It is summed in shop/prices.py:3.", asked["error"]
+    assert [cited["path"] for cited in asked["citations"]] == ["shop/prices.py"]
+    assert machines.machine("observer")("show", asked["id"], "--json").json["answer"]
 
 
 def test_a_rename_with_a_check(machines, make_repo):
@@ -59,6 +79,68 @@ def test_a_client_without_a_model_uses_the_clusters(machines, make_repo):
     )
     assert done.json["status"] == "succeeded", done.json["error"]
     assert "+print(total_price([3, 4]))" in done.json["patch"]
+
+
+async def test_only_what_no_goal_needs_is_collected(machines, make_repo):
+    repo, big = make_repo(FILES | {"version": "0"}), "spilt\n" * 100_000
+    (attached := repo.parent / "attached.txt").write_text("a note")
+
+    async def snapshot(version):
+        (repo / "version").write_text(version)
+        await client.refresh()
+        assert await client.call("search", query="basket")
+        return client.tree
+
+    async with machines.client(repo) as client, machines.bus("coordinator") as bus:
+        trees = bus.bucket("trees")
+        # The goal's snapshot is shipped as its difference from this one.
+        earlier = await snapshot("1")
+        (repo / "version").write_text("2")
+        write = step("a", "write_file", path="big.txt", content=big)
+        archived = await run(client, write, attach=[attached])
+        while not await bus.log.is_archived(archived.id, 0):
+            await asyncio.sleep(0.1)
+        (repo / "version").write_text("3")
+        live = await client.submit(plan={"steps": [write]}, mode="interactive")
+        unused, stray = await snapshot("4"), await bus.blobs.put(repo.name.encode() * 100_000)
+        before = time.time()
+        young = await snapshot("5"), await bus.blobs.put(b"young")
+        # Nothing but a young tree, which was made from it, needs the unused one.
+        await collect(bus, before)
+        assert await trees.get(unused) and await bus.blobs.get(young[1])
+        with refused("not_found"):
+            await bus.blobs.get(stray)
+
+        await collect(bus, time.time())
+        assert [bool(await trees.get(t)) for t in (earlier, unused, young[0])] == [
+            True,
+            False,
+            False,
+        ]
+        assert await bus.bucket("indexes").items() == {}
+        (attachment,) = (await (await client.goal(archived.id)).state()).goal.scope.attachments
+        assert await bus.blobs.get(attachment.digest) == b"a note"
+        # What was collected is shipped again when it is next wanted.
+        assert await snapshot("4") == unused and await trees.get(unused)
+        assert (await live.attend(grant)).patch == archived.patch
+
+    newcomer = machines.machine("newcomer", "operator")
+    for goal in (archived.id, live.id):
+        assert newcomer("diff", goal).stdout.count("+spilt") == 100_000
+
+
+async def test_what_is_reused_in_old_age_outlives_a_collection(machines, make_repo, monkeypatch):
+    async with machines.client(make_repo({"old": "age"})) as client:
+        await client.refresh()
+        digest, before = await client.bus.blobs.put(b"old"), time.time()
+        for module in ("blobs", "bucket"):
+            monkeypatch.setattr(f"covey_bus.{module}.REUSE_SECONDS", 0)
+        await client.refresh()
+        await client.bus.blobs.put(b"old")
+        async with machines.bus("coordinator") as bus:
+            await collect(bus, before)
+        assert await client.bus.blobs.get(digest) == b"old"
+        assert "age" in await client.call("read_file", path="old")
 
 
 def test_a_probe_finds_the_agent(machines):

@@ -99,6 +99,8 @@ FORBIDDEN_TO_ALL = [
     "$KV.covey_indexes.x",
     "$KV.covey_memories.x",
     "$JS.API.STREAM.PURGE.COVEY",
+    "$JS.API.STREAM.PURGE.OBJ_covey_blobs",
+    "$JS.API.STREAM.PURGE.KV_covey_trees",
     "$JS.API.STREAM.DELETE.COVEY",
     "$JS.API.STREAM.UPDATE.COVEY",
     "$JS.API.STREAM.CREATE.MINE",

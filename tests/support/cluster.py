@@ -13,7 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from covey import Client
+from covey.discovery import named_bus
 from covey_agents.config.settings import BusSettings, KnowledgeSettings, Settings
+from covey_bus.bus import Bus
 from tests.support.plans import ROOT
 from tests.support.stack import COVEY, Home, wait_for
 
@@ -63,6 +65,10 @@ class Machines:
             knowledge=KnowledgeSettings(embeddings="off"),
         )
         return Client(repo, settings=settings)
+
+    def bus(self, role):
+        """The bus as an agent of this role has it."""
+        return Bus(named_bus(self.client(member=role).settings), role, patience=10)
 
     def start(self, name, *command, member=None, env=None, cwd=ROOT):
         home = self.machine(name, member)

@@ -10,6 +10,7 @@ from covey_agents.workspace.ledger import pin
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.trees import Trees
 from covey_bus.agent import Agent
+from covey_bus.collector import collect_daily
 from covey_bus.context import Context
 
 
@@ -24,5 +25,6 @@ def build(settings: Settings) -> Agent:
 
     agent.background(lambda bus: Goals(agent, bus, partial(pin, trees.store)).serve())
     agent.background(lambda bus: archive_ended_goals(bus, agent.id, settings.bus.archive_after))
+    agent.background(collect_daily)
     agent.on_idle(trees.store.forget)
     return agent

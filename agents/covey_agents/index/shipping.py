@@ -55,7 +55,7 @@ async def fetch(bus: Bus, shelf: Shelf, tree: str) -> None:
 
 async def _upload(bus: Bus, shelf: Shelf, name: str) -> list[str]:
     bucket = bus.bucket(_BUCKET)
-    if known := await bucket.get(_key(name)):
+    if known := await bucket.renew(_key(name)):
         return msgspec.json.decode(known, type=list[str])
     digests = []
     with (shelf.folder / name).open("rb") as file:

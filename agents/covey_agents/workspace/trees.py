@@ -46,7 +46,7 @@ class Trees:
         if not bus.shared or tree in (base, EMPTY_TREE):
             return
         self.store.lease(tree)
-        if await self._shipment(bus, tree):
+        if await bus.bucket(BUCKET).renew(check_id(tree)):
             return
         chain = await self._chain(bus, base or self.store.parent(tree))
         pack = memoryview(await asyncio.to_thread(self._pack, tree, chain[-1:]))
@@ -55,8 +55,8 @@ class Trees:
         await bus.bucket(BUCKET).put(tree, msgspec.json.encode(Shipment(parts, chain)))
 
     async def _chain(self, bus: Bus, base: str | None) -> list[str]:
-        shipment = await self._shipment(bus, base) if base and self.store.renew(base) else None
-        if base is None or shipment is None:
+        at_hand = base and self.store.renew(base) and await bus.bucket(BUCKET).renew(base)
+        if not (base and at_hand and (shipment := await self._shipment(bus, base))):
             return []
         chain = [*shipment.chain, base]
         if len(chain) < MAX_CHAIN:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from covey_bus import layout
+from covey_bus import collector, layout
+from covey_bus.blobs import STREAM as BLOB_STREAM
 from covey_bus.layout import BLOBS, LOG, bucket_stream, bucket_subject
 from covey_protocol import subjects
 from covey_protocol.capability import BUILT_IN_ROLES, Lane
@@ -11,15 +12,17 @@ from covey_protocol.subjects import CLIENT, CONTROL, COORDINATOR, OBSERVER, OPER
 
 PEOPLE = (CLIENT, OPERATOR, OBSERVER)
 
-BLOB_STREAM = f"OBJ_{BLOBS}"
 HALTS, DECISIONS = (f"g.*.{CONTROL}.ev.{kind}.*" for kind in ("halt", "decision"))
 
 # The roles whose capabilities a built-in role calls. Those that follow a plan or a model call any.
-CALLEES = {"search": ("search", "indexer"), "indexer": ("search", "indexer", "reasoning")}
-CALLEES["executor"] = ("search", "indexer")
+CALLEES = {
+    **dict.fromkeys(("search", "executor"), ("search", "indexer")),
+    "indexer": ("search", "indexer", "reasoning"),
+}
 READ_BY_ALL = ("agents", "capabilities", "trees", "archive", "volumes")
 READ = {
-    **dict.fromkeys((*PEOPLE, COORDINATOR), ("goals",)),
+    **dict.fromkeys(PEOPLE, ("goals",)),
+    COORDINATOR: ("goals", "indexes"),
     **dict.fromkeys(("search", "indexer"), ("indexes", "memories")),
     "executor": ("indexes",),
 }
@@ -80,9 +83,11 @@ def _writing(role: str) -> list[str]:
     if role == COORDINATOR:
         # It denies an approval that nobody answers, and halts a goal that is out of time.
         allowed += [HALTS, DECISIONS]
-        allowed += ["$JS.API.STREAM.CREATE.*", f"$JS.API.STREAM.PURGE.{LOG}", f"$JS.ACK.{LOG}.>"]
-        allowed.append(f"$JS.API.STREAM.MSG.DELETE.{LOG}")
-        allowed += [f"$JS.API.STREAM.PURGE.{bucket_stream(name)}" for name in ("goals", "archive")]
+        allowed += ["$JS.API.STREAM.CREATE.*", f"$JS.ACK.{LOG}.>"]
+        # It archives goals, and collects what they do not need.
+        buckets = map(bucket_stream, ("goals", "archive", *collector.BUCKETS))
+        allowed += [f"$JS.API.STREAM.PURGE.{stream}" for stream in (LOG, BLOB_STREAM, *buckets)]
+        allowed += [f"$JS.API.STREAM.MSG.DELETE.{stream}" for stream in (LOG, BLOB_STREAM)]
     return allowed
 
 

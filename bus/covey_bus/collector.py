@@ -1,0 +1,96 @@
+"""Removes the blobs that nothing needs, and the records of trees and indexes that name them.
+
+Whatever a stored goal mentions is needed: any JSON string in its log that looks like a hash. So a
+plug-in's blobs are safe too. The rest goes once it is old. No lock is taken: see `REUSE_SECONDS`.
+"""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+import msgspec
+
+from covey_bus import blobs
+from covey_bus.bus import Bus
+from covey_bus.layout import KEEP_SECONDS, LOG, bucket_stream
+from covey_bus.stream import PAGE_SIZE, Stored, Stream
+from covey_protocol.errors import Code, CoveyError
+from covey_protocol.facts import Spilled
+
+FIRST_PAUSE_SECONDS, PAUSE_SECONDS = 300, 24 * 3600
+# A record in these names blobs, and perhaps other records of its bucket.
+BUCKETS = ("trees", "indexes")
+TREE_OR_BLOB = re.compile(rb'"([0-9a-f]{40}|[0-9a-f]{64})(?=")')
+
+
+async def collect_daily(bus: Bus) -> None:
+    await asyncio.sleep(FIRST_PAUSE_SECONDS)
+    while True:
+        await collect(bus, before=time.time() - KEEP_SECONDS)
+        await asyncio.sleep(PAUSE_SECONDS)
+
+
+async def collect(bus: Bus, before: float) -> None:
+    """Two at once are harmless. If a goal cannot be read, this raises and removes nothing."""
+    oldest = await Stream(bus.connection, blobs.STREAM).scan(limit=1)
+    if not (oldest and oldest[0].at < before and bus.connection.purges_safely):
+        return
+    needed = await _named_by_goals(bus)
+    for name in BUCKETS:
+        needed |= await _prune(Stream(bus.connection, bucket_stream(name)), needed, before)
+    await bus.blobs.collect(needed, before)
+
+
+async def _named_by_goals(bus: Bus) -> set[str]:
+    names: set[str] = set()
+    # In the order in which a log moves, so that none is missed: live, archived, bound in a volume.
+    async for message in _each(Stream(bus.connection, LOG)):
+        names |= await _named_by_fact(bus, message.data)
+    async for part in bus.archive.all_parts():
+        names |= {part.digest} if part.digest else set()
+        for _, fact in await bus.archive.read([part]):
+            names |= await _named_by_fact(bus, fact)
+        await asyncio.sleep(0)  # Goals go on meanwhile.
+    for bucket in bus.growing_buckets:
+        names |= {volume.digest for volume in await bucket.volumes()}
+    return names
+
+
+async def _named_by_fact(bus: Bus, fact: bytes) -> set[str]:
+    try:
+        with suppress(msgspec.DecodeError):
+            fact += await bus.blobs.get(msgspec.json.decode(fact, type=Spilled).digest)
+    except CoveyError as error:
+        if error.code != Code.NOT_FOUND:
+            raise
+    return _names_in(fact)
+
+
+async def _prune(stream: Stream, needed: set[str], before: float) -> set[str]:
+    """Removes old records, each only after all that name it. Returns what the rest name."""
+    # One by one, since a scan skips records when another collector purges one.
+    found = [await stream.last(subject) for subject in await stream.subjects(">")]
+    records = {record.subject.split(".", 2)[-1]: record for record in found if record}
+    names = {key: _names_in(record.data) for key, record in records.items()}
+    unneeded = {key for key, record in records.items() if record.at < before} - needed
+    while loose := unneeded.difference(*names.values()):
+        unneeded -= loose
+        for key in loose:
+            # This fails if the record was renewed meanwhile, and then what it names stays.
+            if await stream.purge_through(records[key]):
+                del names[key]
+    return set().union(*names.values())
+
+
+async def _each(stream: Stream) -> AsyncIterator[Stored]:
+    start, end = 1, (await stream.extent()).last_seq
+    while start <= end and (page := await stream.scan(start=start, limit=PAGE_SIZE)):
+        for message in page:
+            yield message
+        start = page[-1].sequence + 1
+
+
+def _names_in(data: bytes) -> set[str]:
+    return {name.decode() for name in TREE_OR_BLOB.findall(data)}
