@@ -38,6 +38,41 @@ async def test_a_bug_is_fixed_and_tested_in_two_turns(bench):
     assert outcome.usage.turns == 2
 
 
+FINISH = ("finish_if_ok", {"answer": "Fixed at shop/cart.py:2."})
+
+
+def shell(command):
+    return ("run_shell", {"command": command})
+
+
+@pytest.mark.parametrize(
+    "command", ["true && grep -E 'sum|;' shop/cart.py", "cat <<'END'\na; b | c\nEND\n"]
+)
+async def test_an_answer_sent_with_calls_that_succeed_saves_a_turn(bench, command):
+    shop = bench([calls(FIX, shell(command), FINISH)])
+    outcome = await shop.run()
+    assert (outcome.answer, outcome.usage.turns) == ("Fixed at shop/cart.py:2.", 1)
+    assert outcome.citations and dispatched(outcome) == [FIX, shell(command)]
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        (shell("false"), "run_shell failed"),
+        (shell("false | tail"), "can hide a failure"),
+        (shell("false\ntrue"), "can hide a failure"),
+        (("edit_file", {"path": "shop/tax.py", "old": "absent", "new": ""}), "edit_file failed"),
+        (("edit_file", {"path": "shop/tax.py", "old": "0.2", "new": "("}), "gave a warning"),
+        (READ, "not seen the result of read_file"),
+        (("write_file", {"path": "web/a.js", "content": ""}), "instructions that you had not seen"),
+    ],
+)
+async def test_an_answer_does_not_stand_on_results_that_the_model_should_see(bench, other, reason):
+    files = {"web/AGENTS.md": "Zebra rule.\n" * 500}
+    shop = bench([calls(FINISH, FIX, other), "Seen."], files)
+    assert (await shop.run()).answer == "Seen." and reason in shop.requests[1].last
+
+
 async def test_the_prefix_is_small_and_the_same_for_every_goal(bench):
     shop = bench(["Done.", "Done."])
     await shop.run("One task.")
@@ -50,7 +85,7 @@ async def test_the_prefix_is_small_and_the_same_for_every_goal(bench):
 async def test_a_question_is_offered_only_tools_that_read(bench):
     shop = bench([calls(FIX), "It adds up."])
     outcome = await shop.run(kind="ask")
-    assert not {"edit_file", "write_file", "run_shell"} & set(shop.requests[0].tools)
+    assert not {"edit_file", "write_file", "run_shell", FINISH[0]} & set(shop.requests[0].tools)
     assert (outcome.answer, outcome.patch, dispatched(outcome)) == ("It adds up.", "", [])
 
 

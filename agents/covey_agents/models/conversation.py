@@ -1,7 +1,7 @@
 """What is sent to a model and what comes back, in terms that no provider owns."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -83,6 +83,9 @@ class Exchange:
             + sum(tokens_in(msgspec.json.encode(call)) for call in turn.calls)
             + FRAMING_TOKENS * (2 + len(turn.calls))
         )
+
+    def remarking(self, more: str) -> "Exchange":
+        return replace(self, remark=f"{self.remark}\n\n{more}".strip()) if more else self
 
 
 @dataclass

@@ -4,6 +4,7 @@ import re
 from collections import deque
 
 from covey_agents.models.conversation import Turn
+from covey_agents.reasoning.step import Acted
 from covey_protocol.errors import Code, Failure
 
 REMEMBERED_TURNS = 16
@@ -33,17 +34,16 @@ class Headway:
             return Failure(Code.PARSE_ERROR, f"{message} {turn.problem}")
         return self._flailing(turn, stumbled=True)
 
-    def acted(
-        self, turn: Turn, results: list[str], errors: list[Failure], tree: str | None
-    ) -> Failure | None:
+    def acted(self, acted: Acted, tree: str | None) -> Failure | None:
         """A turn repeats another if it leaves the same tree and learns the same things."""
+        turn, results, errors = acted.exchange.turn, acted.exchange.results, acted.errors
         asked = [(call.name, sorted(call.arguments.items())) for call in turn.calls]
         fingerprint = hash((repr(asked), _VOLATILE.sub("", "".join(results)), tree))
         repeats = self._recent.count(fingerprint)
         stuck = self.repeating and repeats >= STOP_AT_REPEAT
         self._recent.append(fingerprint)
         self.repeating, self._unusable = repeats > 0, 0
-        self._failed = self._failed + 1 if len(errors) == len(turn.calls) else 0
+        self._failed = self._failed + 1 if acted.all_failed else 0
         exhausted = self._failed >= MAX_FAILED_TURNS
 
         if self._failed and errors[-1].code == Code.DENIED and (stuck or exhausted):

@@ -4,13 +4,13 @@
     think -> correct -> think      the reply is unusable
     think -> shrink -> think       the prompt did not fit
     think -> conclude -> (end)     the reply is an answer
+    act -> conclude -> (end)       an answer came with the calls, and they succeeded
     act, correct, conclude -> escalate -> think, or fail if there is no stronger model
 
 It acts only on logged values, so after a crash it runs again from the top and ends up where it was.
 """
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -54,15 +54,18 @@ class Loop:
             self._transcript.room = min(self._transcript.room, room_in(turn.window))
         if turn.problem:
             return partial(self.correct, turn)
-        return partial(self.act if turn.calls else self.conclude, turn)
+        if turn.calls:
+            return partial(self.act, turn)
+        return partial(self.conclude, Exchange(turn), turn.text)
 
     async def act(self, turn: Turn) -> State:
-        results, errors = await self._step.run(turn.calls)
-        failure = self._headway.acted(turn, results, errors, self._step.ctx.current_tree)
-        remarks = self._step.new_instructions(turn.calls)
-        if self._headway.repeating:
-            remarks.append(prompts.REPEATING)
-        return self._go_on(Exchange(turn, results, "\n\n".join(remarks)), failure)
+        acted = await self._step.run(turn)
+        if acted.answer:
+            self._step.ctx.progress(acted.answer, "text")
+            return partial(self.conclude, acted.exchange, acted.answer)
+        failure = self._headway.acted(acted, self._step.ctx.current_tree)
+        repeating = prompts.REPEATING if self._headway.repeating else ""
+        return self._go_on(acted.exchange.remarking(repeating), failure)
 
     async def correct(self, turn: Turn) -> State:
         complaint = prompts.UNUSABLE.format
@@ -85,9 +88,9 @@ class Loop:
         self._step.turns.note(f"the conversation was shortened to fit the window of {turn.model}")
         return self.think
 
-    async def conclude(self, turn: Turn) -> State | Answer:
-        citations, false = await self._step.citations(turn.text)
-        said = turn.text.lstrip("*_# ")
+    async def conclude(self, last: Exchange, answer: str) -> State | Answer:
+        citations, false = await self._step.citations(answer)
+        said = answer.lstrip("*_# ")
         doubt = None
         if said.startswith(prompts.UNSURE):
             question = " ".join(said.removeprefix(prompts.UNSURE).lstrip("*_").split())
@@ -95,10 +98,10 @@ class Loop:
         elif false and self._model.stronger:
             doubt = Failure(Code.NOT_ACHIEVED, false_citations(false))
         if doubt:
-            return partial(self.escalate, Exchange(turn), doubt)
+            return partial(self.escalate, last, doubt)
         if false:
             self._step.turns.note(false_citations(false))
-        return Answer(turn.text, citations, self._step.turns.notes)
+        return Answer(answer, citations, self._step.turns.notes)
 
     async def escalate(self, last: Exchange, failure: Failure) -> State:
         weaker = self._model
@@ -110,7 +113,7 @@ class Loop:
         )
         self._transcript.room = room_in(self._model.window)
         handover = prompts.TAKING_OVER.format(reason=failure.message)
-        self._transcript.add(replace(last, remark=f"{last.remark}\n\n{handover}".strip()))
+        self._transcript.add(last.remarking(handover))
         return self.think
 
     def _go_on(self, exchange: Exchange, failure: Failure | None) -> State:

@@ -22,7 +22,7 @@ def observe(result: Result) -> str:
     error = result.error
     if error is None:
         return as_text(result.output) or "(nothing)"
-    command = as_text(error.details) if _is_command(error.details) else ""
+    command = as_text(error.details) if is_command(error.details) else ""
     lines = (f"Error ({error.code}): {error.message}", command, _NEXT_STEP.get(error.code))
     return "\n".join(filter(None, lines))
 
@@ -35,14 +35,14 @@ def as_text(value: Any) -> str:
         return "\n".join(map(_item, value))
     if not isinstance(value, dict):
         return _json(value)
-    if _is_command(value):
+    if is_command(value):
         return _command(value)
     if isinstance(value.get("text"), str):
         return str(value["text"])
     return "\n".join(_field(key, item) for key, item in value.items() if _says_something(item))
 
 
-def _is_command(value: Any) -> bool:
+def is_command(value: Any) -> bool:
     return isinstance(value, dict) and {"exit_code", "stdout", "stderr"} <= value.keys()
 
 

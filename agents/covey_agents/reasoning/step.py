@@ -2,18 +2,19 @@
 
 import asyncio
 import re
+from dataclasses import dataclass
 
 from msgspec import structs
 
-from covey_agents.models.conversation import Call, Prompt
-from covey_agents.reasoning import lookahead, prompts
+from covey_agents.models.conversation import Call, Exchange, Prompt, Turn
+from covey_agents.reasoning import finishing, lookahead, prompts
 from covey_agents.reasoning.briefing import Briefing, attachments, brief, from_goal
 from covey_agents.reasoning.citations import check_citations
 from covey_agents.reasoning.instructions import Instructions
 from covey_agents.reasoning.observations import observe
 from covey_agents.reasoning.outputs import READ_OUTPUT
 from covey_agents.reasoning.sources import Sources
-from covey_agents.reasoning.toolbox import Toolbox
+from covey_agents.reasoning.toolbox import OWN_TOOLS, Toolbox
 from covey_agents.reasoning.transcript import Transcript, room_in
 from covey_agents.reasoning.turns import Assignment, Turns
 from covey_agents.reasoning.withholding import LOOK_UPS, readable_part
@@ -40,6 +41,17 @@ async def citations_in(text: str, ctx: Context, trees: Trees) -> tuple[list[Cita
     if sources is None:
         return [], []
     return await asyncio.to_thread(check_citations, text, sources, _root(ctx))
+
+
+@dataclass
+class Acted:
+    """What came of a reply's calls."""
+
+    exchange: Exchange
+    errors: list[Failure]
+    all_failed: bool
+    answer: str | None
+    """The one that came with them, if it stands."""
 
 
 class Step:
@@ -81,26 +93,36 @@ class Step:
             raise self.does_not_fit(model.model, model.window)
         return model
 
-    async def run(self, calls: list[Call]) -> tuple[list[str], list[Failure]]:
-        """What the model is told of each call, and the failures among them."""
-        dispatched = [call for call in calls if call.name != READ_OUTPUT.name]
+    async def run(self, turn: Turn) -> Acted:
+        dispatched = [call for call in turn.calls if call.name not in OWN_TOOLS]
         tree = self.ctx.current_tree
         results = await self._toolbox.run(dispatched)
-        by_id = {}
-        for call, result in zip(dispatched, results, strict=True):
-            tree = result.tree or tree
-            by_id[call.id] = await self._observe(call, result, tree)
-        outputs, tokens = self.transcript.outputs, self.transcript.result_tokens(len(calls))
-        texts = [
-            outputs.cut(by_id[call.id], tokens)
-            if call.id in by_id
-            else outputs.read(call.arguments["id"], call.arguments["offset"], tokens)
-            for call in calls
-        ]
         errors = [result.error for result in results if result.error]
         if stopped := next((error for error in errors if error.code == Code.CANCELLED), None):
             raise CoveyError.of(stopped)
-        return texts, errors
+        observed = {}
+        for call, result in zip(dispatched, results, strict=True):
+            tree = result.tree or tree
+            observed[call.id] = await self._observe(call, result, tree)
+        instructions = self._new_instructions(dispatched)
+        by_id = {call.id: result for call, result in zip(dispatched, results, strict=True)}
+        objection = finishing.objection(turn.calls, by_id, self._toolbox.reading)
+        objection = objection or (instructions and "there are instructions that you had not seen")
+
+        outputs, tokens = self.transcript.outputs, self.transcript.result_tokens(len(turn.calls))
+        texts, answer = [], None
+        for call in turn.calls:
+            if call.name == READ_OUTPUT.name:
+                texts.append(outputs.read(call.arguments["id"], call.arguments["offset"], tokens))
+            elif call.name != finishing.FINISH.name:
+                texts.append(outputs.cut(observed[call.id], tokens))
+            elif objection:
+                texts.append(f"Not finished, as {objection}.")
+            else:
+                texts.append("All calls succeeded.")
+                answer = call.arguments["answer"].strip()
+        failed = bool(errors) and len(errors) == len(dispatched)
+        return Acted(Exchange(turn, texts, instructions), errors, failed, answer)
 
     async def _observe(self, call: Call, result: Result, tree: str | None) -> str:
         if call.name not in LOOK_UPS or result.error or tree is None:
@@ -112,10 +134,10 @@ class Step:
         code = await asyncio.to_thread(lookahead.code_of, spans, sources)
         return observe(structs.replace(result, output=output)) + (code and f"\n\n{code}")
 
-    def new_instructions(self, calls: list[Call]) -> list[str]:
+    def _new_instructions(self, calls: list[Call]) -> str:
         """Those of the folders that these calls are the first to touch."""
         if self._instructions is None:
-            return []
+            return ""
         paths = [str(call.arguments.get(name, "")) for call in calls for name in PATH_ARGUMENTS]
         for call in calls:
             words = re.findall(r"[\w./-]+", str(call.arguments.get("command", "")))
@@ -123,7 +145,7 @@ class Step:
         root = f"{_root(self.ctx)}/"
         sections = self._instructions.governing(path.removeprefix(root) for path in paths)
         self.transcript.pin(sections)
-        return [str(section) for section in sections]
+        return "\n\n".join(map(str, sections))
 
     async def citations(self, text: str) -> tuple[list[Citation], list[str]]:
         return await citations_in(text, self.ctx, self._trees)

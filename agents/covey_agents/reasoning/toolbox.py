@@ -7,12 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from covey_agents.models.conversation import Call, Tool
+from covey_agents.reasoning.finishing import FINISH
 from covey_agents.reasoning.outputs import READ_OUTPUT
 from covey_bus.context import Context
 from covey_protocol.capability import Capability
 from covey_protocol.facts import Result
 
 READING = ("read", "network")
+OWN_TOOLS = (READ_OUTPUT.name, FINISH.name)
+"""The step answers these itself."""
 UNSAID = ("title", "minimum", "maximum", "exclusiveMinimum", "minLength")
 """Every turn would pay for these. The tool still checks them."""
 
@@ -27,7 +30,7 @@ def offers(capabilities: dict[str, Capability], read_only: bool) -> list[Offer]:
     return [
         Offer(Tool(name, " ".join(each.description.split()), _lean(each.parameters)), reads)
         for name, each in sorted(capabilities.items())
-        if each.tool and name != READ_OUTPUT.name
+        if each.tool and name not in OWN_TOOLS
         if (reads := each.effect in READING) or not read_only
     ]
 
@@ -35,13 +38,15 @@ def offers(capabilities: dict[str, Capability], read_only: bool) -> list[Offer]:
 class Toolbox:
     def __init__(self, ctx: Context, offered: list[Offer]) -> None:
         self._ctx = ctx
+        self.reading = {offer.tool.name for offer in offered if offer.reads_only}
         self.tools = [offer.tool for offer in offered] + [READ_OUTPUT]
-        self._reading = {offer.tool.name for offer in offered if offer.reads_only}
+        if not all(offer.reads_only for offer in offered):
+            self.tools.append(FINISH)
 
     async def run(self, calls: list[Call]) -> list[Result]:
         """Neighbouring reads run at once. Anything else waits for what comes before it."""
         results: list[Result] = []
-        for reading, group in groupby(calls, lambda call: call.name in self._reading):
+        for reading, group in groupby(calls, lambda call: call.name in self.reading):
             if reading:
                 results += await asyncio.gather(*map(self._invoke, group))
                 continue
