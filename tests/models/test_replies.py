@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,6 +75,25 @@ async def test_a_reply_means_what_its_row_says(server, row, form):
         meaning = {"text": turn.text}
     assert meaning == row["expect"], row["why"]
     assert len({call.id for call in turn.calls if call.id}) == len(turn.calls)
+
+
+AMID_PROSE = yaml.safe_load(Path(__file__).with_name("calls_amid_prose.yaml").read_text("utf-8"))
+
+
+def what_runs(text):
+    read = {"name": "read_file", "arguments": {"path": "a.py"}}
+    remove = {"name": "run_shell", "arguments": {"command": "rm -r build"}}
+    text = text.replace("$READ", json.dumps(read)).replace("$REMOVE", json.dumps(remove))
+    meaning = interpret(Received(text), prompt())
+    return [] if meaning.problem else [call.name for call in meaning.calls]
+
+
+def test_a_call_that_is_quoted_put_off_or_taken_back_does_not_run():
+    assert [text for text in AMID_PROSE["nothing_runs"] if what_runs(text)] == []
+
+
+def test_a_call_that_is_announced_runs():
+    assert [text for text in AMID_PROSE["the_read_runs"] if what_runs(text) != ["read_file"]] == []
 
 
 MARKUP = ["<think>", "</think>", "<tool_call>", "</tool_call>", "```", "`", "\n", '"', "{", "}"]

@@ -13,10 +13,9 @@ class Written(NamedTuple):
     """An object, or text that is yet to be parsed."""
 
 
-TAG = (
-    r"<(?:tool_call|tool_calls|function_call|function_calls|tool_use)>|<function=|<invoke name="
-    r"|\[TOOL_CALLS\]|<\|python_tag\|>"
-)
+_WRAPPER = r"(?:tool_calls?|function_calls?|tool_use|tools|TOOLCALL)"
+_TOKEN = r"\[TOOL_CALLS\]|<\|(?:python_tag|tool_call)\|>"
+TAG = rf"<{_WRAPPER}>|<function=|<invoke name=|{_TOKEN}"
 _NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _LIST_KEYS = ("calls", "tool_calls")
@@ -25,9 +24,8 @@ _ANY_KEY = "|".join((*_NAME_KEYS, *_ARGUMENT_KEYS, *_LIST_KEYS, *_OTHER_KEYS))
 JSON_START = rf"""(?:\[\s*+)?\{{\s*+["'](?:{_ANY_KEY})["']\s*+:"""
 _MEANT_AS_CALL = re.compile(r"""["'](?:arguments|parameters|calls|tool_calls)["']\s*:""")
 
-_WRAPPER = r"(?:tool_call|tool_calls|function_call|function_calls|tool_use)"
-_OPENING = re.compile(rf"(?:<{_WRAPPER}>\s*)*(?:\[TOOL_CALLS\]|<\|python_tag\|>|```\w*)?\s*")
-_CLOSING = re.compile(rf"(?:\s*(?:```\s*)?(?:</{_WRAPPER}>|<\|eom_id\|>))*")
+_OPENING = re.compile(rf"(?:<{_WRAPPER}>\s*)*(?:{_TOKEN}|```\w*)?\s*")
+_CLOSING = re.compile(rf"(?:\s*(?:```\s*)?(?:</{_WRAPPER}>|<\|(?:eom_id|eot_id|im_end)\|>))*")
 _FUNCTION = re.compile(r"""<(?:function=|invoke name=)["']?([\w.-]+)["']?>\s*""")
 _PARAMETER = re.compile(r"""\s*<parameter(?:=| name=)["']?([\w.-]+)["']?>""")
 _PARAMETER_END = re.compile(r"</parameter>(?=\s*(?:<parameter[= ]|</function>|</invoke>))")

@@ -1,54 +1,97 @@
-"""Whether a call written amid prose is meant or only shown. In doubt, it is only shown."""
+"""Whether a call written amid prose is meant or only shown.
+
+It is meant only if the prose announces the action and nothing around it says otherwise.
+"""
 
 import re
+from enum import Enum, auto
 
+
+class Intent(Enum):
+    MEANT = auto()
+    SHOWN = auto()
+    UNCLEAR = auto()
+    """Nothing runs, and the model is asked which it was."""
+
+
+_ACTIONS = r"""read|re-?read|open|look|take\ a|check|inspect|examine|review|see|view|investigate
+    |explore|search|grep|find|locate|list|get|fetch|run|re-?run|execute|test|verify|confirm|try
+    |edit|fix|correct|patch|apply|change|modify|update|write|rewrite|create|add|implement|make
+    |remove|delete|clean|replace|rename|move|install|build|start|begin|proceed|use|call|do"""
+_DOING = r"""(?:read|open|look|check|inspect|search|list|runn|test|edit|fix|apply|updat|writ|creat
+    |add|remov|replac|call)ing"""
 _ANNOUNCES = re.compile(
-    r"""\b(?:i\ will|i'll|i\ shall|i\ am\ going\ to|i'm\ going\ to|let\ me|let's|let\ us|we'll
-      |we\ will|(?:i|we)\ (?:now\ |first\ |still\ )?need\ to|i(?:'m|\ am)\ (?:now\ )?\w+ing
-      |(?:now|next|first|then),?\ i\ \w+)\b
-    |(?:^|[.!]\s+)(?:now\ |next,?\ |first,?\ )?
-      (?:read|runn|check|search|look|edit|writ|fix|apply|open|list|creat|updat|call|inspect)ing\b""",
-    re.VERBOSE | re.MULTILINE,
+    rf"""\b(?:(?:i|we)(?:'ll|\ will|\ shall|\ should|\ must|(?:\ \w+)?\ (?:need|have|want)\ to)
+          |i(?:'m|\ am)\ going\ to|let\ me|let's|let\ us|(?:now|next|first|then),?\ i)
+        (?:\ (?:now|first|then|also|just|quickly|need\ to|go\ ahead\ and))*\ (?:{_ACTIONS})\b
+    |\bi(?:'m|\ am)\ (?:now\ )?{_DOING}\b|\bi\ need\ the\b
+    # "Running the tests", but not "Running a command takes this form".
+    |^(?:\w+,\ |now\ |next\ |first\ )?{_DOING}\b
+        (?!.*(?:,|\b(?:is|are|\w+s\ (?:the|this|a|first))\b))
+    """,
+    re.VERBOSE,
 )
+_LEADS_IN = re.compile(
+    r"(?:[\s.,!]*(?:sure|ok|okay|alright|and|then|next|also|now|finally|action|tool.call)\b)*[\s.,:!]*"
+)
+_LOOKS_AHEAD = re.compile(
+    r"(?:then|next|after|afterwards|once|when|waiting|(?:this|that|it) (?:will|should)"
+    r"|(?:i|we)(?:'ll| will)|let's see)\b"
+)
+_RETRACTS = re.compile(r"\b(?:actually|wait|scratch|never mind|instead|second thought|no|not)\b")
 # Anywhere in the reply, these mean that it talks about calls.
 _DISCLAIMS = re.compile(
     r"""\b(?:examples?(?![./_]\w)|illustrat\w+|hypothetical\w*|for\ instance|for\ reference
       |(?:not|never|n't)\ (?:\w+\ ){0,3}(?:run|ran|running|execut\w+|call\w*|do)\ (?:it|this|that)
       |nothing\ (?:was|is|has\ been)\ (?:run|executed)|injection|malicious
-      |(?:shall|should|may|can)\ i|(?:want|like)\ me\ to|if\ you\ (?:want|agree|confirm|approve)
-      |let\ me\ know|your\ (?:approval|confirmation|permission))\b
+      |(?:shall|should|may|can)\ i|(?:want|like)\ me\ to|let\ me\ know
+      |(?:if|once|until|when|after)\ you\b|your\ (?:approval|confirmation|permission))\b
     |n't\ (?:run|execute)\ (?:it|this|that)""",
     re.VERBOSE,
 )
 # In the sentence that leads up to a call, these mean the same.
 _QUOTES = re.compile(
-    r"""\b(?:would|could|might|if\ you|you\ (?:can|may|should)|looks?\ like|like\ this|such\ as
-      |shape|syntax|format\ (?:is|of|for)|sample|template\ is|show(?:s|ing)?|explain\w*|quot\w+
-      |says?|said|contains?|contained|asks?|earlier|previous\w*|already|i\ (?:ran|used|called|sent)
-      |not|never|avoid|refus\w+|ignor\w+|skip\w*)\b|n't\b|\bi'd\b|\be\.g\.""",
+    r"""\b(?:would|could|might|if|unless|later|next\ time|you|yourself|looks?\ like|like\ this
+      |such\ as|shape|syntax|format\ (?:is|of|for)|sample|template\ is|show(?:s|ing)?|explain\w*
+      |quot\w+|says?|said|contains?|contained|asks?|tells?|sent|earlier|previous\w*|already
+      |(?:is|are)\ written|i\ (?:ran|used|called|found)|not|never|avoid|refus\w+|ignor\w+|skip\w*)\b
+    |n't\b|\bi'd\b|\be\.g\.""",
     re.VERBOSE,
 )
-_PURPOSE = re.compile(r"\b(?:to (?:see|find|check|learn)|whether|why|what|where|which)\b.*")
+# Without an announcement, these point at the call as a piece of text.
+_POINTS_AT = re.compile(r":\Z|\b(?:this|these|here|follow\w+|below|calls?|tags?|was|were)\b")
+_PURPOSE = re.compile(
+    r"\b(?:to (?:see|find|check|learn)|(?:check|see) if|whether|why|what|where|which)\b.*"
+)
+_REASON = re.compile(r"\A.*\bso\b")
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s+|\n")
 
 
-def is_meant(leads: list[str], tail: str, tagged: bool) -> bool:
+def intent_of(leads: list[str], tail: str, tagged: bool) -> Intent:
     """`leads` is the prose before each call, and `tail` the prose after the last."""
     *leads, tail = (text.strip().lower().replace("\u2019", "'") for text in (*leads, tail))
     prose = "\n".join(filter(None, (*leads, tail)))
     if not prose:
-        return True
-    if _DISCLAIMS.search(prose) or tail.endswith("?"):
-        return False
-    sentences = [_SENTENCE_END.split(lead)[-1] for lead in leads]
-    if any(_QUOTES.search(_without_purpose(sentence)) for sentence in sentences):
-        return False
-    if _ANNOUNCES.search(sentences[0]):
-        return True
-    # A template's own tag at the end of a reply needs no announcement, unless it is introduced.
-    return tagged and not tail and not leads[0].endswith(":")
+        return Intent.MEANT
+    if _DISCLAIMS.search(prose) or (tail and not _looks_ahead(tail)):
+        return Intent.SHOWN
+    intents = {_introduced(_SENTENCE_END.split(lead)[-1]) for lead in leads}
+    if intents == {Intent.MEANT}:
+        return Intent.MEANT
+    plausible = Intent.SHOWN not in intents and (tagged or _ANNOUNCES.search(leads[0]))
+    return Intent.UNCLEAR if plausible else Intent.SHOWN
 
 
-def _without_purpose(sentence: str) -> str:
-    """In "I will read it to see why it does not add up", the "not" is beside the point."""
-    return _PURPOSE.sub("", sentence) if _ANNOUNCES.search(sentence) else sentence
+def _looks_ahead(tail: str) -> bool:
+    return bool(_LOOKS_AHEAD.match(tail)) and not _RETRACTS.search(tail) and tail[-1] != "?"
+
+
+def _introduced(sentence: str) -> Intent:
+    if not _ANNOUNCES.search(sentence):
+        if _LEADS_IN.fullmatch(sentence):
+            return Intent.MEANT
+        shown = _QUOTES.search(sentence) or _POINTS_AT.search(sentence)
+        return Intent.SHOWN if shown else Intent.UNCLEAR
+    # In "It does not add up, so I will read it to see why not", neither "not" is the point.
+    action = _PURPOSE.sub("", _REASON.sub("", sentence))
+    return Intent.SHOWN if _QUOTES.search(action) else Intent.MEANT

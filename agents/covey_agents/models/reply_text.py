@@ -9,22 +9,24 @@ from dataclasses import dataclass, field
 
 from covey_agents.models.arguments import Malformed
 from covey_agents.models.call_syntax import JSON_START, TAG, Written, read_json, read_tagged
-from covey_agents.models.intent import is_meant
+from covey_agents.models.intent import Intent, intent_of
 
 MAX_UNREADABLE = 100
 """Each try at reading JSON may scan the rest of the reply, so the failed ones are counted."""
+UNCLEAR = "a call stood amid prose; send it alone, or in `backticks` if it was only an example"
 
 _THOUGHT = r"think|thinking|thought|reasoning|seed:think"
+_THOUGHT_START = rf"<(?:{_THOUGHT})>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>"
+_THOUGHT_END = re.compile(rf"</(?:{_THOUGHT})>|\[/THINK\]|\u25c1/think\u25b7|<\|end_of_thought\|>")
 _MARK = re.compile(
     rf"(?P<fence>^[ ]{{0,3}}(?P<bar>`{{3,}}|~{{3,}})(?P<language>[^`\n]*)\n)"
     rf"|(?P<quoted>^[ ]*>.*|(?P<ticks>`{{1,3}})[^`\n]++(?P=ticks))"
-    rf"|(?P<think>^[ ]*(?:<(?:{_THOUGHT})>|\[THINK\]))"
+    rf"|(?P<think>^[ ]*(?:{_THOUGHT_START}))"
     rf"|(?P<aside><think>)"
-    rf"|(?P<unthink></think>|\[/THINK\])"
+    rf"|(?P<unthink></think(?:ing)?>|\[/THINK\])"
     rf"|(?P<tag>{TAG})|(?P<json>{JSON_START})",
     re.MULTILINE,
 )
-_THOUGHT_END = re.compile(rf"</(?:{_THOUGHT})>|\[/THINK\]")
 _MARK_CALL = re.compile(rf"(?P<tag>{TAG})|(?P<json>{JSON_START})")
 _CALL = re.compile(rf"\s*(?:{_MARK_CALL.pattern})")
 _CALL_LANGUAGES = ("", "json", "jsonc", "json5", "xml", "tool", "tool_call", "tool_code")
@@ -56,12 +58,17 @@ def split_reply(text: str, tools: Container[str] | None) -> Parts:
         return Parts(thought=thought, problem="the reply ended in the middle of a thought")
     *leads, tail = scan.prose
     found = scan.found
-    if tools is None or not found or not is_meant(leads, tail, all(f.tagged for f in found)):
+    intent = Intent.SHOWN
+    if tools is not None and found:
+        intent = intent_of(leads, tail, all(each.tagged for each in found))
+    if intent is Intent.SHOWN:
         whole = "".join(lead + each.source for lead, each in zip(leads, found, strict=True))
         return Parts((whole + tail).strip(), thought)
     prose = "\n".join(part.strip() for part in scan.prose if part.strip())
     if problem := next((each.problem for each in found if each.problem), None):
         return Parts(prose, thought, problem=problem)
+    if intent is Intent.UNCLEAR:
+        return Parts(prose, thought, problem=UNCLEAR)
     return Parts(prose, thought, [call for each in found for call in each.calls])
 
 
