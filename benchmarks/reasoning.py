@@ -74,7 +74,9 @@ def main():
 def copy_of(corpus, repo):
     shutil.copytree(corpus, repo, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Corpus"]):
-        git(repo, *command)
+        # So large a commit makes git repack, which would otherwise run on during the launch.
+        git(repo, "-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false", *command)
+    os.sync()
     return repo
 
 
