@@ -58,8 +58,18 @@ async def test_a_line_of_an_installed_copy_or_a_link_is_shown(bench, place):
 
 
 async def test_weaker_matches_are_named_but_not_shown(bench):
-    files = {f"shop/m{n}.py": f"def voucher_{n}():\n    return 'kept'\n" for n in range(12)}
+    files = {f"shop/m{n}.py": f"def voucher_{n}():\n    return 'kept'\n" for n in range(16)}
     shop = bench(["Done."], files)
     await shop.run("voucher")
     shown, _, named = shop.requests[0].text.partition("Also:")
-    assert (shown.count("'kept'"), named.count(" voucher_")) == (8, 4)
+    assert (shown.count("'kept'"), named.count(" voucher_")) == (12, 4)
+
+
+@pytest.mark.parametrize(("kind", "shown"), [("change", False), ("ask", True)])
+async def test_a_long_docstring_is_shown_for_a_question_but_not_for_a_change(bench, kind, shown):
+    story = "".join(f"    Story line {n}.\n" for n in range(30))
+    source = f'{FILLER}def voucher():\n    """Pays.\n{story}    """\n    return 7\n'
+    shop = bench(["Done."], {"shop/gift.py": source})
+    await shop.run("voucher", kind=kind)
+    assert "return 7" in shop.requests[0].text
+    assert ("Story line 20" in shop.requests[0].text) == shown

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from covey_agents.models.conversation import Media
-from covey_agents.reasoning import excerpts
+from covey_agents.reasoning.excerpts import Span
+from covey_agents.reasoning.first_code import SHOWN_HITS, first_code, named_in
 from covey_agents.reasoning.instructions import Instructions
 from covey_agents.reasoning.observations import as_text
 from covey_agents.reasoning.sections import Keep, Section
@@ -16,7 +17,7 @@ from covey_bus.context import Context
 from covey_protocol.capability import Capability
 from covey_protocol.errors import CoveyError
 
-SEARCHES = ({"source": "code", "limit": 20, "per_file": 3}, {"source": "docs", "limit": 2})
+SEARCHES = ({"source": "code", "limit": 24, "per_file": 8}, {"source": "docs", "limit": 2})
 """Apart, since a task's words match documents best and its work is mostly in code."""
 MAX_QUERY_CHARS = 8000
 SEARCH_SECONDS = 120
@@ -38,19 +39,22 @@ class Briefing(Struct, frozen=True):
 async def brief(ctx: Context, task: str, sources: Sources | None, read_only: bool) -> Briefing:
     capabilities = await ctx.capabilities()
     providers = _Providers(ctx, task[:MAX_QUERY_CHARS], capabilities)
-    (hits, docs), memories, provided = await asyncio.gather(
-        providers.search(), providers.memories(), providers.plugged_in()
+    # The snapshot is read while the first search of a repository waits for its index.
+    (hits, docs), memories, provided, (named, listing) = await asyncio.gather(
+        providers.search(),
+        providers.memories(),
+        providers.plugged_in(),
+        asyncio.to_thread(_survey, task[-MAX_QUERY_CHARS:], sources),
     )
     sections, instructed = [*memories, *provided], set[str]()
     if sources:
-        named = excerpts.named_in(task[-MAX_QUERY_CHARS:], sources)
-        spans = named + hits[: excerpts.SHOWN_HITS] + docs
+        paths = [span.path for span in named + hits[:SHOWN_HITS] + docs]
         instructions = Instructions(sources)
-        code = await asyncio.to_thread(excerpts.at_start, named, hits, docs, sources)
+        code = await asyncio.to_thread(first_code, named, hits, docs, sources, read_only)
         sections = [
-            *await asyncio.to_thread(instructions.at_start, [span.path for span in spans]),
+            *await asyncio.to_thread(instructions.at_start, paths),
             *sections,
-            Section("Files", _listing(sources), Keep.AT_FIRST),
+            Section("Files", listing, Keep.AT_FIRST),
             Section("Code that may be relevant", code, Keep.AT_FIRST),
         ]
         instructed = instructions.given
@@ -87,9 +91,13 @@ async def attachments(ctx: Context) -> tuple[list[Section], list[Media]]:
     return sections, media
 
 
-def _listing(sources: Sources) -> str:
+def _survey(task: str, sources: Sources | None) -> tuple[list[Span], str]:
+    """The places that the task names, and a listing of the repository."""
+    if sources is None:
+        return [], ""
     paths = sources.paths if len(sources.paths) <= MAX_LISTED_PATHS else sources.top_level()
-    return ", ".join(paths[:MAX_LISTED_PATHS]) + (", ..." if paths[MAX_LISTED_PATHS:] else "")
+    listing = ", ".join(paths[:MAX_LISTED_PATHS]) + (", ..." if paths[MAX_LISTED_PATHS:] else "")
+    return named_in(task, sources), listing
 
 
 class _Providers:
@@ -99,13 +107,13 @@ class _Providers:
         self._ctx, self._task, self._capabilities = ctx, task, capabilities
         self.notes: list[str] = []
 
-    async def search(self) -> list[list[excerpts.Span]]:
+    async def search(self) -> list[list[Span]]:
         if self._ctx.current_tree is None:
             return [[] for _ in SEARCHES]
         found = await asyncio.gather(
             *(self._ask("search", SEARCH_SECONDS, query=self._task, **each) for each in SEARCHES)
         )
-        return [list(map(excerpts.Span.of, hits or ())) for hits in found]
+        return [list(map(Span.of, hits or ())) for hits in found]
 
     async def memories(self) -> list[Section]:
         recall = self._capabilities.get("recall")

@@ -1,26 +1,23 @@
-"""Code for a prompt: files that a task names, and what a search finds, widened to definitions."""
+"""Code for a prompt: places in files, widened to their definitions and fitted into a given room."""
 
 import re
 from collections.abc import Sequence
-from itertools import chain
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from covey_agents.index.syntax import definitions, language_of
+from covey_agents.index.syntax import Definition, definitions, language_of
 from covey_agents.reasoning.sources import Sources
-from covey_agents.workspace.text import numbered
+from covey_agents.workspace.text import clip, numbered
 
-TOTAL_CHARS = 16_000
-WHOLE_LINES, HIT_LINES = 120, 40
-WIDENED_SPANS, SHOWN_HITS = 4, 8
+DEFINITION_LINES, WHOLE_LINES, HIT_LINES = 200, 120, 40
 BRIDGED_LINES = 6
-AROUND_NAMED_LINE = 20
 MAX_LINE_CHARS = 400
-MAX_NAMED = 4
+MAX_MENTIONED = 10
+LEAST_ROOM_CHARS = 500
+"""Less is not worth parsing another file for."""
+LONG_DOCSTRING_LINES, KEPT_DOCSTRING_LINES = 12, 3
 
-_PATH = re.compile(r"""(?<![\w./-])([\w./-]{1,300}\.\w+)(?:(?::|#L)(\d{1,7})|", line (\d{1,7}))?""")
-_IMPORT = re.compile(
-    r"import |from \S+ import |#include|us(?:e|ing) \S+;|.{0,60}\brequire\b ?[('\"]"
-)
+_LONG_STRING = re.compile(r'(?P<under_header>:\n[ \t]*r?)?""".*?"""', re.DOTALL)
 
 
 class Span(NamedTuple):
@@ -28,6 +25,8 @@ class Span(NamedTuple):
     start: int
     end: int
     symbol: str = ""
+    whole: bool = False
+    """Show the class or file around it, if that is short: a fault is often beside the match."""
 
     @classmethod
     def of(cls, hit: dict[str, Any]) -> "Span":
@@ -35,119 +34,89 @@ class Span(NamedTuple):
 
     @classmethod
     def around(cls, path: str, line: int, reach: int) -> "Span":
-        return cls(path, line - reach, line + reach)
+        return cls(path, max(line - reach, 1), line + reach)
 
     def __str__(self) -> str:
-        return f"{self.path}:{max(self.start, 1)}-{self.end} {self.symbol}".rstrip()
-
-
-def named_in(task: str, sources: Sources) -> list[Span]:
-    """Also in a traceback from another machine, whose paths only end like ours."""
-    spans = []
-    for match in _PATH.finditer(task):
-        names = match[1].split("/")
-        shortest = min(2, len(names)) if names[0] != "." else 1
-        tails = ["/".join(names[skip:]) for skip in range(len(names) - shortest + 1)]
-        # An installed package's paths lack a folder such as src/.
-        longer = (sources.ending_with(tail) for tail in tails if "/" in tail)
-        if path := next(chain(filter(sources.exists, tails), filter(None, longer)), None):
-            line = int(match[2] or match[3] or 0)
-            spans.append(Span.around(path, line, AROUND_NAMED_LINE) if line else Span(path, 0, 0))
-    return list(dict.fromkeys(reversed(spans)))[:MAX_NAMED]  # a traceback ends where it matters
-
-
-def at_start(named: list[Span], hits: list[Span], docs: list[Span], sources: Sources) -> str:
-    """The best hits with the best of each named file, and the places of the weaker ones."""
-    best = {hit.path: hit for hit in reversed(hits)}
-    shown = [*named, *hits[:SHOWN_HITS], *(best[s.path] for s in named if s.path in best), *docs]
-    paths = dict.fromkeys(span.path for span in [*named, *hits[:1]])
-    imports = (span for path in paths for span in _imports(path, sources))
-    shown[WIDENED_SPANS:WIDENED_SPANS] = imports
-    return render(shown, sources, mentioned=hits[SHOWN_HITS:])
-
-
-def _imports(path: str, sources: Sources) -> list[Span]:
-    """An edit often needs one more, and would otherwise wait a turn to see where it goes."""
-    head = (sources.lines(path) or [])[:WHOLE_LINES] if language_of(path) else []
-    found = [number for number, line in enumerate(head, 1) if _IMPORT.match(line)]
-    return [Span(path, found[0], found[-1])] if found else []
+        return f"{self.path}:{self.start}-{self.end} {self.symbol}".rstrip()
 
 
 def render(
-    spans: list[Span],
+    spans: Sequence[Span],
     sources: Sources,
-    room: int = TOTAL_CHARS,
-    widened: int = WIDENED_SPANS,
-    outermost: bool = True,
+    room: int,
     mentioned: Sequence[Span] = (),
+    docstrings: bool = True,
 ) -> str:
-    """Grouped by file, the best first, so that cutting the end loses least."""
-    texts = {path: sources.lines(path) or [] for path in {span.path for span in spans}}
+    """The spans that fit, by file and the best first, then the places of those that were left."""
+    file_at = cache(lambda path: _File(path, sources.lines(path) or [], docstrings))
     chosen: dict[str, set[int]] = {}
-    passed_over = []
-    for rank, span in enumerate(spans):
-        lines = texts[span.path]
-        if not span.end and len(lines) > WHOLE_LINES:  # a long file, named without a line
-            continue
-        numbers = (
-            _widened(span, lines, outermost) if rank < widened else _near(span, lines, HIT_LINES)
-        )
-        new = set(numbers) - chosen.get(span.path, set())
-        size = sum(len(_numbered(number, lines[number - 1])) + 1 for number in new)
-        if size > room:
-            passed_over.append(span)
-        elif new:
+    for span in spans:
+        if room < LEAST_ROOM_CHARS:
+            break
+        file = file_at(span.path)
+        new = file.lines_for(span) - chosen.get(span.path, set())
+        size = sum(len(file.numbered(number)) + 1 for number in new)
+        if new and size <= room:
             chosen.setdefault(span.path, set()).update(new)
             room -= size
-    blocks = [block for path in chosen for block in _blocks(path, chosen[path], texts[path])]
-    unseen = dict.fromkeys(
+    blocks = [block for path in chosen for block in file_at(path).blocks(chosen[path])]
+    unseen = [
         str(span)
-        for span in [*passed_over, *mentioned]
-        if not {span.start, span.end} <= chosen.get(span.path, set())
+        for span in [*spans, *mentioned]
+        if span.symbol and span.start not in chosen.get(span.path, ())
         if sources.may_read(span.path)
-    )
-    return "\n\n".join(blocks + (["\n".join(["Also:", *unseen])] if unseen else []))
-
-
-def _widened(span: Span, lines: list[str], outermost: bool) -> range:
-    """A fault is often beside the match, so a short file or class is shown whole.
-
-    A model that asked for one thing gets only the innermost definition around it.
-    """
-    if outermost and len(lines) <= WHOLE_LINES:
-        return range(1, len(lines) + 1)
-    language = language_of(span.path)
-    if language is None:
-        return _near(span, lines, HIT_LINES)
-    middle = (span.start + span.end) // 2
-    found = definitions(language, "\n".join(lines).encode())  # the outermost comes first
-    for each in found if outermost else reversed(found):
-        if each.start_line <= middle <= each.end_line < each.start_line + WHOLE_LINES:
-            span = Span(span.path, min(span.start, each.start_line), max(span.end, each.end_line))
-            break
-    return _near(span, lines, WHOLE_LINES)
-
-
-def _near(span: Span, lines: list[str], most: int) -> range:
-    start = max(1, span.start)
-    return range(start, min(span.end or most, start + most - 1, len(lines)) + 1)
-
-
-def _blocks(path: str, numbers: set[int], lines: list[str]) -> list[str]:
-    runs: list[list[int]] = []
-    for number in sorted(numbers):
-        if runs and number - runs[-1][1] <= BRIDGED_LINES:
-            runs[-1][1] = number
-        else:
-            runs.append([number, number])
-    return [
-        f"{path}:{first}-{last} (of {len(lines)} lines)\n"
-        + "\n".join(_numbered(number, lines[number - 1]) for number in range(first, last + 1))
-        for first, last in runs
     ]
+    places = list(dict.fromkeys(unseen))[:MAX_MENTIONED]
+    return "\n\n".join(blocks + (["\n".join(["Also:", *places])] if places else []))
 
 
-def _numbered(number: int, line: str) -> str:
-    return numbered(
-        line if len(line) <= MAX_LINE_CHARS else f"{line[:MAX_LINE_CHARS]}[...]", number
-    )
+class _File:
+    def __init__(self, path: str, lines: list[str], docstrings: bool) -> None:
+        self._path, self._lines = path, lines
+        whole = docstrings or not path.endswith(".py")
+        self._skipped = set() if whole else _docstring_tails("\n".join(lines))
+
+    @cached_property
+    def _definitions(self) -> list[Definition]:
+        language = language_of(self._path)
+        return definitions(language, "\n".join(self._lines).encode()) if language else []
+
+    def lines_for(self, span: Span) -> set[int]:
+        if span.whole and len(self._lines) <= WHOLE_LINES:
+            return set(range(1, len(self._lines) + 1))
+        start, end = span.start, min(span.end, span.start + HIT_LINES - 1)
+        middle, most = (span.start + span.end) // 2, WHOLE_LINES if span.whole else DEFINITION_LINES
+        # They are listed with the outermost first.
+        for each in self._definitions if span.whole else reversed(self._definitions):
+            if each.start_line <= middle <= each.end_line < each.start_line + most:
+                start, end = min(start, each.start_line), max(span.end, each.end_line)
+                break
+        return set(range(start, min(end, len(self._lines)) + 1)) - self._skipped
+
+    def numbered(self, number: int) -> str:
+        return numbered(clip(self._lines[number - 1], MAX_LINE_CHARS), number)
+
+    def blocks(self, numbers: set[int]) -> list[str]:
+        runs: list[list[int]] = []
+        for number in sorted(numbers):
+            if runs and number - runs[-1][1] <= BRIDGED_LINES:
+                runs[-1][1] = number
+            else:
+                runs.append([number, number])
+        return [
+            f"{self._path}:{first}-{last} (of {len(self._lines)} lines)\n"
+            + "\n".join(map(self.numbered, range(first, last + 1)))
+            for first, last in runs
+        ]
+
+
+def _docstring_tails(text: str) -> set[int]:
+    """The lines of long docstrings, but for their first few and their last."""
+    tails: set[int] = set()
+    line, at = 1, 0
+    for found in _LONG_STRING.finditer(text):
+        line, at = line + text.count("\n", at, found.end()), found.end()
+        length = found[0].count("\n")
+        if found["under_header"] and length > LONG_DOCSTRING_LINES:
+            tails.update(range(line - length + 1 + KEPT_DOCSTRING_LINES, line))
+    return tails

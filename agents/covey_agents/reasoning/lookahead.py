@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from covey_agents.reasoning import excerpts
-from covey_agents.reasoning.excerpts import Span
+from covey_agents.reasoning.excerpts import Span, render
 from covey_agents.reasoning.sources import Sources
 
 ROOM_CHARS = 8000
@@ -27,4 +26,4 @@ def pointed_to(tool: str, arguments: dict[str, Any], output: Any) -> list[Span]:
 
 
 def code_of(spans: list[Span], sources: Sources) -> str:
-    return excerpts.render(spans, sources, ROOM_CHARS, widened=len(spans), outermost=False)
+    return render(spans, sources, ROOM_CHARS)
