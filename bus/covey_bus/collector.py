@@ -69,19 +69,20 @@ async def _named_by_fact(bus: Bus, fact: bytes) -> set[str]:
 
 
 async def _prune(stream: Stream, needed: set[str], before: float) -> set[str]:
-    """Removes old records, each only after all that name it. Returns what the rest name."""
+    """Removes the old records that nothing names. Returns what all named, those included.
+
+    What a record names outlasts it by one collection, since the record may be renewed meanwhile,
+    or come back if the server crashes.
+    """
     # One by one, since a scan skips records when another collector purges one.
     found = [await stream.last(subject) for subject in await stream.subjects(">")]
-    records = {record.subject.split(".", 2)[-1]: record for record in found if record}
-    names = {key: _names_in(record.data) for key, record in records.items()}
-    unneeded = {key for key, record in records.items() if record.at < before} - needed
-    while loose := unneeded.difference(*names.values()):
-        unneeded -= loose
-        for key in loose:
-            # This fails if the record was renewed meanwhile, and then what it names stays.
-            if await stream.purge_through(records[key]):
-                del names[key]
-    return set().union(*names.values())
+    records = [record for record in found if record]
+    named = {name for record in records for name in _names_in(record.data)}
+    for record in records:
+        key = record.subject.split(".", 2)[-1]
+        if record.at < before and key not in needed and key not in named:
+            await stream.purge_through(record)
+    return named
 
 
 async def _each(stream: Stream) -> AsyncIterator[Stored]:

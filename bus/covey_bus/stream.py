@@ -66,10 +66,10 @@ class Stream:
     async def purge_before(self, sequence: int) -> None:
         await self._connection.api(f"STREAM.PURGE.{self._name}", {"seq": sequence})
 
-    async def purge_through(self, message: Stored) -> bool:
-        """Removes it and those before it on its subject. False if they were gone."""
+    async def purge_through(self, message: Stored) -> None:
+        """Removes it and those before it on its subject."""
         request = {"filter": message.subject, "seq": message.sequence + 1}
-        return bool((await self._connection.api(f"STREAM.PURGE.{self._name}", request))["purged"])
+        await self._connection.api(f"STREAM.PURGE.{self._name}", request)
 
     async def subjects(self, pattern: str) -> list[str]:
         """Those that match and hold a message."""

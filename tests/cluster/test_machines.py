@@ -18,6 +18,7 @@ FILES = {
     "shop/prices.py": 'def total_price(xs):\n    """Adds up a basket."""\n    return sum(xs)\n',
     "shop/till.py": "from shop.prices import total_price\n\nprint(total_price([1, 2]))\n",
 }
+EXECUTORS_RULES = 'policy.rules = [{action = "deny", path = "vault/*"}]'
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,7 @@ def machines(request, tmp_path_factory, model):
     with request.param(tmp_path_factory.mktemp("machines")) as machines:
         machines.serve()
         (machines.machine("coordinator").path / "config.toml").write_text("bus.archive_after = 0")
+        (machines.machine("executor").path / "config.toml").write_text(EXECUTORS_RULES)
         # The coordinator, which creates the streams, comes last. Only one machine has the model.
         machines.await_agents(
             *(
@@ -106,12 +108,14 @@ async def test_only_what_no_goal_needs_is_collected(machines, make_repo):
         before = time.time()
         young = await snapshot("5"), await bus.blobs.put(b"young")
         # Nothing but a young tree, which was made from it, needs the unused one.
-        await collect(bus, before)
+        for _ in range(3):
+            await collect(bus, before)
         assert await trees.get(unused) and await bus.blobs.get(young[1])
         with refused("not_found"):
             await bus.blobs.get(stray)
 
-        await collect(bus, time.time())
+        for _ in range(4):
+            await collect(bus, time.time())
         assert [bool(await trees.get(t)) for t in (earlier, unused, young[0])] == [
             True,
             False,
@@ -138,9 +142,22 @@ async def test_what_is_reused_in_old_age_outlives_a_collection(machines, make_re
         await client.refresh()
         await client.bus.blobs.put(b"old")
         async with machines.bus("coordinator") as bus:
-            await collect(bus, before)
+            for _ in range(2):
+                await collect(bus, before)
         assert await client.bus.blobs.get(digest) == b"old"
         assert "age" in await client.call("read_file", path="old")
+
+
+async def test_an_executors_own_path_rule_holds_for_what_a_call_reaches(machines, make_repo):
+    repo = make_repo({"vault/key": "kept"})
+    (repo / "link").symlink_to("vault/key")
+    async with machines.client(repo) as client:
+        for reach in (
+            step("a", "read_file", path="link"),
+            step("a", "run_shell", command="echo changed > vault/key"),
+        ):
+            outcome = await run(client, reach)
+            assert (outcome.error.code, outcome.patch) == ("denied", "")
 
 
 def test_a_probe_finds_the_agent(machines):

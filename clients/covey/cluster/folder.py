@@ -1,6 +1,5 @@
 """The folder that `covey cluster` keeps. Each machine gets only its own part of it."""
 
-import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from covey.cluster.certificates import Pair
 from covey.cluster.permissions import PEOPLE, inbox_prefix
 from covey.cluster.roster import Member, Node, Roster
 from covey.cluster.server_config import USERS_FILE, node_config, users_config
-from covey_agents.workspace.disk import io_errors, locked, scratch_name
+from covey_agents.workspace.disk import io_errors, locked, replace_file
 from covey_bus.credentials import Credentials
 from covey_protocol import keys
 from covey_protocol.capability import BUILT_IN_ROLES
@@ -146,9 +145,5 @@ def _write_pair(folder: Path, name: str, pair: Pair) -> None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    """Private from the first byte on, and never seen half written."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    scratch = scratch_name(path)
-    with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(data)
-    scratch.replace(path)
+    replace_file(path, data, mode=0o600)

@@ -59,7 +59,7 @@ class StackFiles:
             return StackRecord()
 
     def write(self, record: StackRecord) -> None:
-        replace_file(self._record, msgspec.json.encode(record))
+        replace_file(self._record, msgspec.json.encode(record), mode=0o600)
 
     def log_of(self, name: str) -> Path:
         return self.logs / f"{name}.log"

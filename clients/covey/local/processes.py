@@ -15,7 +15,6 @@ import psutil
 from covey.local.files import ProcessId
 
 MAX_LOG_BYTES = 5 << 20
-UMASK = 0o022
 # The kernel derives a start time from the boot time, which drifts when the clock is set.
 START_TIME_SLACK = 30
 
@@ -27,7 +26,6 @@ def spawn(command: Sequence[str | Path], log: Path, **variables: str) -> psutil.
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            umask=UMASK,
             env=os.environ | variables,
         )
 
@@ -41,7 +39,6 @@ def fork(name: str, log: Path) -> psutil.Process | None:
             os.dup2(output.fileno(), stream.fileno())
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
-    os.umask(UMASK)
     with suppress(OSError):
         Path("/proc/self/comm").write_text(name)  # For `ps` and `top`.
     return None
@@ -50,6 +47,7 @@ def fork(name: str, log: Path) -> psutil.Process | None:
 def _open_log(log: Path) -> BinaryIO:
     if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
         log.replace(log.with_suffix(".old"))
+    log.touch(mode=0o600)
     return log.open("ab")
 
 

@@ -34,7 +34,7 @@ def start_server(files: StackFiles, record: StackRecord) -> psutil.Process:
             {sync}
         }}
     """
-    replace_file(config, text.encode())
+    replace_file(config, text.encode(), mode=0o600)
     # The server shares the cores with the agents, and its idle threads would spin on theirs.
     threads = str(max(1, (os.cpu_count() or 2) // 2))
     server = spawn([program, "-c", config], files.log_of("nats-server"), GOMAXPROCS=threads)

@@ -112,7 +112,7 @@ async def _withdraw(bus: Bus, role: str, pid: int) -> None:
 
 
 def main(home: Path) -> None:
-    os.umask(0o077)  # Its files hold the secret of the bus.
+    os.umask(0o022)  # Not the first shell's, which would decide the modes of checked-out files.
     files = StackFiles(home)
     told, tell = os.pipe()
     if os.fork():
