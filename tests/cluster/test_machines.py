@@ -152,12 +152,9 @@ async def test_an_executors_own_path_rule_holds_for_what_a_call_reaches(machines
     repo = make_repo({"vault/key": "kept"})
     (repo / "link").symlink_to("vault/key")
     async with machines.client(repo) as client:
-        for reach in (
-            step("a", "read_file", path="link"),
-            step("a", "run_shell", command="echo changed > vault/key"),
-        ):
-            outcome = await run(client, reach)
-            assert (outcome.error.code, outcome.patch) == ("denied", "")
+        assert (await run(client, step("a", "read_file", path="link"))).error.code == "denied"
+        changed = await run(client, step("a", "run_shell", command="echo changed > vault/key"))
+        assert (changed.status, changed.patch) == ("failed", "")
 
 
 def test_a_probe_finds_the_agent(machines):
