@@ -194,17 +194,39 @@ async def test_the_envelope_does_without_a_schema_that_the_server_refuses():
     assert turn.text == "Done." and "response_format" not in requests[1].body
 
 
-async def test_a_server_that_silently_drops_tools_is_noticed():
-    def without_tools(text):
-        return lambda request: say(text, usage={"prompt_tokens": len(request.text) // 4})
+def without_tools(text):
+    return lambda request: say(text, usage={"prompt_tokens": len(request.text) // 4})
 
-    sent = prompt("Fix the total. " * 20)
-    with ModelServer([without_tools("I cannot access your files."), READ]) as server:
+
+CODE = "Change it to:\n```python\nreturn a + b\n```"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        without_tools("Could you paste the function?"),
+        without_tools(CODE),
+        say("I don\u2019t have access to your files.", usage={"prompt_tokens": 0}),
+    ],
+)
+async def test_a_server_that_silently_drops_tools_is_noticed(reply):
+    sent = prompt("Fix the total. " * 20, wants_change=True)
+    with ModelServer([reply, READ]) as server:
         async with asking(server) as ask:
             first, second = await ask(sent), await ask(sent)
     assert first.problem and second.calls and "tools" not in server.requests[1].body
-    turn, _, _ = await one_turn([without_tools("It is right.")], sent)
-    assert turn.text == "It is right." and 'tools = "json"' in turn.notes[0]
+
+
+async def test_a_low_count_alone_only_adds_a_note():
+    turn, _, _ = await one_turn([without_tools(CODE)], prompt("Why is it wrong? " * 20))
+    assert turn.text == CODE and 'tools = "json"' in turn.notes[0]
+
+
+async def test_a_model_that_has_called_a_tool_is_not_doubted():
+    with ModelServer([call("list_files"), without_tools("I have no tools for that.")]) as server:
+        async with asking(server) as ask:
+            _, second = await ask(), await ask()
+    assert (second.problem, second.notes) == (None, [])
 
 
 async def test_a_reply_that_repeats_itself_for_ever_is_stopped():

@@ -28,7 +28,7 @@ from covey_agents.models.failures import Cause, ProviderFailure, classify
 from covey_agents.models.history import History
 from covey_agents.models.listener import Listener, Show
 from covey_agents.models.profile import Endpoint
-from covey_agents.models.reply import interpret
+from covey_agents.models.reply import Meaning, interpret
 from covey_protocol.budget import Usage
 
 DISCOVERY_SECONDS = 2
@@ -117,13 +117,7 @@ class Connection:
             raise ProviderFailure(cause, f"it stopped with '{reason or response.finish_reason}'")
 
         meaning = interpret(reply, prompt, enveloped)
-        notes = []
-        if self._unread_tools(prompt, counted) and not meaning.calls and not meaning.problem:
-            notes.append(f"{self.endpoint!r}: {UNREAD_TOOLS}")
-            if traits.sounds_toolless(meaning.text):
-                self.traits.native_tools = False
-                notes = [f"{self.endpoint!r}: its server ignores tools, so they go in the prompt"]
-                meaning.problem = "use the tools that are now described to you"
+        notes = [] if enveloped else self._notice_dropped_tools(prompt, counted, meaning)
         return Turn(
             repr(self.endpoint),
             usage,
@@ -202,9 +196,18 @@ class Connection:
                 return self.traits.window
         return traits.window_cut_to(prompt, counted)
 
-    def _unread_tools(self, prompt: Prompt, counted: int) -> bool:
-        first = bool(prompt.tools) and not prompt.exchanges and not self._hosted
-        return first and self._may_envelop() and traits.tools_went_unread(prompt, counted)
+    def _notice_dropped_tools(self, prompt: Prompt, counted: int, meaning: Meaning) -> list[str]:
+        """Has the turn taken again if so, and returns what the user should know."""
+        self.traits.saw_tools |= any(call.problem is None for call in meaning.calls)
+        in_doubt = self._may_envelop() and not (self._hosted or self.traits.saw_tools)
+        if not (in_doubt and prompt.tools) or meaning.problem:
+            return []
+        if traits.lacks_tools(prompt, counted, meaning.text):
+            self.traits.native_tools = False
+            meaning.problem = "use the tools that are now described to you"
+            return [f"{self.endpoint!r}: its server ignores tools, so they go in the prompt"]
+        unread = traits.tools_went_unread(prompt, counted)
+        return [f"{self.endpoint!r}: {UNREAD_TOOLS}"] if unread else []
 
     def _overflow(self, window: int | None, usage: Usage) -> Turn:
         if window:

@@ -97,6 +97,7 @@ class Prompt:
     tools: list[Tool] = field(default_factory=list)
     schema: dict[str, Any] | None = None
     """The JSON Schema of the reply, in a prompt without tools."""
+    wants_change: bool = False
 
     @property
     def tool_tokens(self) -> int:

@@ -17,12 +17,24 @@ _HELPLESS = re.compile(
     r"|(?:please|could you|can you) (?:share|provide|paste))\b",
     re.IGNORECASE,
 )
+_DENIES_TOOLS = re.compile(
+    r"\bI (?:(?:have no|(?:do not|don't) have) (?:\w+ )?access to"
+    r"|(?:can ?not|can't|am unable to) (?:directly )?(?:access|open|read))"
+    r" (?:(?:your|the|any|local) )*(?:files|tools|file system|repository|codebase)\b"
+    r"|\bI (?:have no|(?:do not|don't) have any) tools\b",
+    re.IGNORECASE,
+)
+_SOURCE_CODE = re.compile(
+    r"^```(?!json|xml|te?xt|tool)\w+\n(?!.*\b(?:arguments|tool_call)\b)", re.M | re.S
+)
 
 
 @dataclass
 class Traits:
     window: int | None = None
     native_tools: bool = True
+    saw_tools: bool = False
+    """The model has called one, so they do reach it."""
     schemas: bool = True
     highest_limit: int | None = None
     """On a reply's tokens, once the server has refused a higher one."""
@@ -74,8 +86,16 @@ def tools_went_unread(prompt: Prompt, counted: int) -> bool:
     return 0.6 * bare < counted < min(1.1 * bare, 0.6 * prompt.tokens)
 
 
-def sounds_toolless(text: str) -> bool:
-    return _HELPLESS.search(text) is not None
+def lacks_tools(prompt: Prompt, counted: int, answer: str) -> bool:
+    """Whether a reply without a call shows that the server dropped the tools.
+
+    The count alone is too rough, so the model must also ask for what they would give it, or write
+    out the change that it should have made. Saying outright that it has none needs no count.
+    """
+    if _DENIES_TOOLS.search(answer.replace("\u2019", "'")):
+        return True
+    hand_written = prompt.wants_change and _SOURCE_CODE.search(answer)
+    return tools_went_unread(prompt, counted) and bool(hand_written or _HELPLESS.search(answer))
 
 
 def _at(value: Any, *keys: str) -> Any:

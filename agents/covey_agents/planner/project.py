@@ -4,6 +4,7 @@ from functools import cached_property
 
 from covey_agents.workspace.exclusions import parse_patterns
 from covey_agents.workspace.store import FOLDER, LINK, Store
+from covey_agents.workspace.text import as_text
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown
 from covey_bus.context import Context
@@ -43,7 +44,7 @@ class Project:
         if entry is None or entry.mode in (FOLDER, LINK):
             return ""
         small = self.store.size(entry.id) <= MAX_READ_BYTES
-        return self.store.blob(entry.id).decode("utf-8-sig", "replace") if small else ""
+        return as_text(self.store.blob(entry.id)) if small else ""
 
     def matching(self, glob: str) -> list[str]:
         """The files that a pattern covers, as `.gitignore` would read it."""

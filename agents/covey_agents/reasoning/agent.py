@@ -6,11 +6,11 @@ from covey_agents.config.settings import Settings
 from covey_agents.models.gateway import Gateway
 from covey_agents.models.profile import MAIN, NO_MODEL
 from covey_agents.reasoning import prompts
-from covey_agents.reasoning.citations import false_citations
+from covey_agents.reasoning.citations import citations_in, false_citations
 from covey_agents.reasoning.completion import complete_once
 from covey_agents.reasoning.loop import Loop
 from covey_agents.reasoning.observations import as_text
-from covey_agents.reasoning.step import Step, citations_in
+from covey_agents.reasoning.step import Step
 from covey_agents.reasoning.turns import Turns
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.trees import Trees

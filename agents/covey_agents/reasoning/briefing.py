@@ -1,6 +1,7 @@
 """What a step knows before its first turn. It is logged, so that a replay knows the same."""
 
 import asyncio
+import posixpath
 from typing import Any
 
 from msgspec import Struct
@@ -8,11 +9,12 @@ from msgspec import Struct
 from covey_agents.models.conversation import Media
 from covey_agents.reasoning.excerpts import Span
 from covey_agents.reasoning.first_code import SHOWN_HITS, first_code, named_in
-from covey_agents.reasoning.instructions import Instructions
+from covey_agents.reasoning.instructions import NAMES, Instructions
 from covey_agents.reasoning.observations import as_text
 from covey_agents.reasoning.sections import Keep, Section
 from covey_agents.reasoning.sources import Sources
 from covey_agents.reasoning.toolbox import Offer, offers
+from covey_agents.workspace import text as workspace_text
 from covey_bus.context import Context
 from covey_protocol.capability import Capability
 from covey_protocol.errors import CoveyError
@@ -50,6 +52,7 @@ async def brief(ctx: Context, task: str, sources: Sources | None, read_only: boo
     if sources:
         paths = [span.path for span in named + hits[:SHOWN_HITS] + docs]
         instructions = Instructions(sources)
+        docs = [span for span in docs if posixpath.basename(span.path) not in NAMES]
         code = await asyncio.to_thread(first_code, named, hits, docs, sources, read_only)
         sections = [
             *await asyncio.to_thread(instructions.at_start, paths),
@@ -83,10 +86,8 @@ async def attachments(ctx: Context) -> tuple[list[Section], list[Media]]:
         if attached.media_type in MEDIA_TYPES:
             media.append(Media(attached.name, attached.media_type, data))
             text = f"(sent with this message, as {attached.media_type})"
-        elif b"\0" in data:
+        elif "\0" in (text := workspace_text.as_text(data).replace("\r\n", "\n")):
             text = f"({len(data)} bytes of {attached.media_type}, which cannot be shown)"
-        else:
-            text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
         sections.append(Section(f"Attached: {attached.name}", text, Keep.WHILE_ROOM))
     return sections, media
 

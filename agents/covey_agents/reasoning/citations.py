@@ -1,9 +1,12 @@
 """Finds the places that an answer cites, and checks them against the snapshot."""
 
+import asyncio
 import re
 
 from covey_agents.reasoning.sources import Sources
+from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import some
+from covey_bus.context import Context
 from covey_protocol.answers import Citation
 
 MAX_MENTIONS = 500
@@ -16,14 +19,19 @@ _MENTION = re.compile(
 _FILE_NAME = re.compile(r"\.(?!(?:com|org|net|io|dev|local|internal)$)[A-Za-z]\w{0,7}$")
 
 
-def check_citations(text: str, sources: Sources, root: str) -> tuple[list[Citation], list[str]]:
+async def citations_in(text: str, ctx: Context, trees: Trees) -> tuple[list[Citation], list[str]]:
     """The citations that hold, and those that do not, as the text spells them."""
+    sources = await Sources.open(ctx, trees, ctx.current_tree)
+    return await asyncio.to_thread(_checked, text, sources) if sources else ([], [])
+
+
+def _checked(text: str, sources: Sources) -> tuple[list[Citation], list[str]]:
     cited: dict[Citation, None] = {}
     named: dict[str, int] = {}
     false: dict[str, None] = {}
     mentions = (m for m in _MENTION.finditer(_FENCED.sub("", text)) if m["start"] or "." in m[0])
     for mention in list({mention[0]: mention for mention in mentions}.values())[:MAX_MENTIONS]:
-        written = mention["path"].removeprefix(f"{root}/").removeprefix("./")
+        written = mention["path"].removeprefix(f"{sources.root}/").removeprefix("./")
         path = _resolve(written, sources) if mention["start"] else written
         lines = len(sources.lines(path) or ())
         if not mention["start"]:

@@ -3,17 +3,29 @@
 import posixpath
 from functools import cached_property
 
-from covey_agents.workspace.store import FOLDER, LINK, Store
+from covey_agents.workspace.paths import resolve
+from covey_agents.workspace.store import FOLDER, Store
+from covey_agents.workspace.text import as_text
+from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown
+from covey_bus.context import Context
+from covey_protocol.errors import CoveyError
 from covey_protocol.policy import Policy, Request, judge
 
 MAX_FILE_BYTES = 4 << 20
-MAX_LINKS = 8
 
 
 class Sources:
-    def __init__(self, store: Store, tree: str, policy: Policy) -> None:
+    def __init__(self, store: Store, tree: str, root: str, policy: Policy) -> None:
         self._store, self._tree, self._policy = store, tree, policy
+        self.root = root
+
+    @classmethod
+    async def open(cls, ctx: Context, trees: Trees, tree: str | None) -> "Sources | None":
+        if tree is None:
+            return None
+        await trees.fetch(ctx.bus, tree)
+        return cls(trees.store, tree, ctx.workspace.root, ctx.scope.policy)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -42,18 +54,17 @@ class Sources:
 
     def lines(self, path: str) -> list[str] | None:
         """None for what is not a text file, or is one that the policy keeps from the model."""
-        for _ in range(MAX_LINKS):
-            entry = self._store.entry(self._tree, path)
-            if entry is None or entry.mode == FOLDER or not self.may_read(path):
-                return None
-            if self._store.size(entry.id) > MAX_FILE_BYTES:
-                return None
-            text = self._store.blob(entry.id).decode("utf-8-sig", errors="replace")
-            if entry.mode != LINK:
-                lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-                return None if "\0" in text else lines
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
-        return None
+        try:
+            target = resolve(self._store, self._tree, self.root, path)
+        except CoveyError:
+            return None
+        entry = self._store.entry(self._tree, target)
+        if entry is None or entry.mode == FOLDER or not all(map(self.may_read, {path, target})):
+            return None
+        if self._store.size(entry.id) > MAX_FILE_BYTES:
+            return None
+        text = as_text(self._store.blob(entry.id)).replace("\r\n", "\n")
+        return None if "\0" in text else text.removesuffix("\n").split("\n")
 
     def may_read(self, path: str) -> bool:
         request = Request("read_file", {"path": path}, "read", staged=True)

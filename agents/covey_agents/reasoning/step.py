@@ -9,7 +9,7 @@ from msgspec import structs
 from covey_agents.models.conversation import Call, Exchange, Prompt, Turn
 from covey_agents.reasoning import finishing, lookahead, prompts
 from covey_agents.reasoning.briefing import Briefing, attachments, brief, from_goal
-from covey_agents.reasoning.citations import check_citations
+from covey_agents.reasoning.citations import citations_in
 from covey_agents.reasoning.instructions import Instructions
 from covey_agents.reasoning.observations import observe
 from covey_agents.reasoning.outputs import READ_OUTPUT
@@ -27,20 +27,6 @@ from covey_protocol.policy import PATH_ARGUMENTS
 
 SMALL_WINDOW = 8000
 MAX_COMMAND_WORDS = 200
-
-
-async def sources_of(ctx: Context, trees: Trees) -> Sources | None:
-    if ctx.current_tree is None:
-        return None
-    await trees.fetch(ctx.bus, ctx.tree)
-    return Sources(trees.store, ctx.tree, ctx.scope.policy)
-
-
-async def citations_in(text: str, ctx: Context, trees: Trees) -> tuple[list[Citation], list[str]]:
-    sources = await sources_of(ctx, trees)
-    if sources is None:
-        return [], []
-    return await asyncio.to_thread(check_citations, text, sources, _root(ctx))
 
 
 @dataclass
@@ -64,7 +50,7 @@ class Step:
 
     async def prepare(self, task: str, context: str, role: str, read_only: bool) -> Assignment:
         ctx = self.ctx
-        sources = await sources_of(ctx, self._trees)
+        sources = await Sources.open(ctx, self._trees, ctx.current_tree)
         # The provider's SDK is imported while the search runs.
         briefed = asyncio.create_task(
             ctx.record("briefing", lambda: brief(ctx, task, sources, read_only), Briefing)
@@ -79,7 +65,7 @@ class Step:
         self._instructions = Instructions(sources, briefing.instructed) if sources else None
         system = prompts.QUESTION if read_only else prompts.CHANGE
         self.transcript = Transcript(
-            Prompt(system, "", media, tools=self._toolbox.tools),
+            Prompt(system, "", media, tools=self._toolbox.tools, wants_change=not read_only),
             task,
             [*briefing.sections, *attached, *from_goal(ctx, task, context)],
             room_in(model.window),
@@ -125,10 +111,10 @@ class Step:
         return Acted(Exchange(turn, texts, instructions), errors, failed, answer)
 
     async def _observe(self, call: Call, result: Result, tree: str | None) -> str:
-        if call.name not in LOOK_UPS or result.error or tree is None:
+        if call.name not in LOOK_UPS or result.error:
             return observe(result)
-        await self._trees.fetch(self.ctx.bus, tree)
-        sources = Sources(self._trees.store, tree, self.ctx.scope.policy)
+        if (sources := await Sources.open(self.ctx, self._trees, tree)) is None:
+            return observe(result)
         output = readable_part(result.output, sources)
         spans = lookahead.pointed_to(call.name, call.arguments, output)
         code = await asyncio.to_thread(lookahead.code_of, spans, sources)
@@ -142,7 +128,7 @@ class Step:
         for call in calls:
             words = re.findall(r"[\w./-]+", str(call.arguments.get("command", "")))
             paths += words[:MAX_COMMAND_WORDS]
-        root = f"{_root(self.ctx)}/"
+        root = f"{self.ctx.workspace.root}/"
         sections = self._instructions.governing(path.removeprefix(root) for path in paths)
         self.transcript.pin(sections)
         return "\n\n".join(map(str, sections))
@@ -160,7 +146,3 @@ class Step:
 
 
 _ENLARGE = "give its server a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
-
-
-def _root(ctx: Context) -> str:
-    return ctx.scope.workspace.root if ctx.scope.workspace else ""

@@ -9,6 +9,7 @@ from pathlib import Path
 from covey_agents.planner.project import Project
 from covey_agents.planner.recipes.format import Recipe, phrases_in, read_recipe
 from covey_agents.planner.recipes.phrases import Phrase, words_of
+from covey_agents.workspace.text import as_text
 from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError, Failure
 from covey_protocol.typed import did_you_mean
@@ -72,7 +73,7 @@ def _in_folder(folder: Path) -> Iterator[Entry]:
     for path in sorted(folder.glob("*"), key=lambda path: path.stem):
         if path.suffix.lower() in SUFFIXES and path.is_file():
             source = f"built-in {path.name}" if folder == BUILT_IN else shown(str(path))
-            yield _entry(path.name, source, path.read_text("utf-8-sig", "replace"))
+            yield _entry(path.name, source, as_text(path.read_bytes()))
 
 
 def _in_project(project: Project) -> Iterator[Entry]:
