@@ -77,7 +77,7 @@ class Patch:
             if receipt.layers and receipt.root != str(self.root):
                 raise CoveyError(Code.CONFLICT, f"already applied in {receipt.root}: undo it first")
             pin(self.store, self.goal, self.base, self.final)
-            folders = self.store.folder_changes(self.base, final)
+            folders = self.store.compare(self.base, final).folders
             plan = reconcile(
                 self.store,
                 self.root,

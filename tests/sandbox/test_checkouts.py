@@ -117,7 +117,9 @@ async def test_g16_huge_ignored_data_is_readable_without_being_copied(every_sh, 
         os.truncate(repo / name, 3 << 30)
     outcome = await every_sh.steps(repo, "stat -Lc %s out/data.bin model.bin")
     assert (outcome.steps[0].output["stdout"], outcome.patch) == (f"{3 << 30}\n" * 2, "")
-    sizes = (path.lstat() for path in every_sh.home.path.glob("checkouts-*/**/*"))
+    sizes = (
+        path.lstat() for path in every_sh.home.path.glob("checkouts-*/[!t]*/**/*")
+    )  # Not trash.
     assert all(status.st_size < 1 << 30 for status in sizes if stat.S_ISREG(status.st_mode))
 
 

@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import random
 import resource
 import shutil
 import signal
@@ -12,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from covey.patches import recover
-from covey_agents.workspace.store import EMPTY_FOLDER
+from covey_agents.workspace.ledger import pin, settle
+from covey_agents.workspace.store import EMPTY_FOLDER, Store
 from covey_protocol.errors import CoveyError
 from tests.support.stack import write_files
 from tests.support.trees import state_of
@@ -101,6 +103,35 @@ def test_a_write_cut_short_changes_nothing(bench, make_repo):
 
     assert with_fault(apply_with_little_room, -1, "once") == REFUSED
     assert state_of(root) == before
+
+
+@pytest.mark.parametrize("count", [1, 300], ids=["loose", "packed"])
+def test_a_store_with_no_room_refuses_a_write_and_stays_whole(bench, make_repo, count):
+    """A limit on file size stops libgit2's own writes too."""
+    root, dice = make_repo({"a": "1"}), random.Random(0)
+    edits = {f"f{n}": dice.randbytes(60_000 // count) for n in range(count)}
+    write_files(root, edits)
+
+    def snapshot_with_little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        bench.snapshot(root)
+
+    assert with_fault(snapshot_with_little_room, -1, "once") == REFUSED
+    assert not list(bench.store.folder.rglob("tmp_*"))
+    assert bench.files(root) == edits | {"a": b"1"}
+
+
+def test_a_patch_can_be_read_on_a_full_disk_after_a_boot(bench, make_repo):
+    patch = bench.patch(make_repo({"a": "1\n"}), {"a": b"2\n"})
+    (bench.store.folder / "checked").write_text("an earlier boot")
+
+    def read_with_no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+        assert b"+2" in Store.at(bench.home).diff(patch.base, patch.final)
+        settle(bench.store, patch.goal, patch.base, patch.final)
+
+    pin(bench.store, patch.goal, patch.base, None)
+    assert with_fault(read_with_no_room, -1, "once") == SUCCEEDED
 
 
 def interrupt(bench, patch):

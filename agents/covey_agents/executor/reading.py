@@ -41,8 +41,8 @@ def list_names(view: View, path: str, glob: str | None) -> str:
     inner, entry = view.existing(path)
     if entry.mode != FOLDER:
         return shown(inner)
-    folders = view.store.folder_changes(EMPTY_TREE, entry.id)
-    names = [*view.store.files(entry.id), *(f"{p}/" for p, _, e in folders if e == EMPTY_FOLDER)]
+    files, folders = view.store.compare(EMPTY_TREE, entry.id)
+    names = [file.path for file in files] + [f"{p}/" for p, _, e in folders if e == EMPTY_FOLDER]
     names = [name for name in names if view.may_read(posixpath.join(inner, name))]
     if glob:
         patterns = "\n".join(globs_under(inner, glob)).encode()

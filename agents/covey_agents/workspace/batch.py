@@ -18,13 +18,15 @@ from covey_agents.workspace.objects import (
     format_tree,
     hash_object,
 )
-from covey_agents.workspace.pack import PackWriter
+from covey_agents.workspace.pack import PackWriter, write_loose
 from covey_protocol.errors import Code, CoveyError
 
 if TYPE_CHECKING:
     from covey_agents.workspace.store import Store
 
 MAX_LOOSE_OBJECTS, MAX_LOOSE_BYTES = 200, 8 << 20
+# Looking for an object that is absent costs more than writing it, and a second copy does no harm.
+ASSUME_NEW_AFTER = 500
 
 Edits = Mapping[str, bytes | Entry | None]
 
@@ -36,7 +38,7 @@ class Batch:
         self._store = store
         self._seen: set[str] = set()
         self._pending: list[tuple[str, int, bytes]] = []
-        self._pending_bytes = 0
+        self._pending_bytes = self._new_in_a_row = 0
         self._pack: PackWriter | None = None
 
     def blob(self, data: bytes) -> str:
@@ -51,8 +53,8 @@ class Batch:
     def flush(self) -> None:
         if self._pack:
             self._pack.finish()
-        for _, kind, data in self._pending:
-            self._store.repository.odb.write(kind, data)
+        for object_id, kind, data in self._pending:
+            write_loose(self._store.folder / "objects", object_id, kind, data)
 
     def discard(self) -> None:
         if self._pack:
@@ -104,7 +106,10 @@ class Batch:
     def _spill(self) -> None:
         known = self._store.repository.odb.exists
         for object_id, kind, data in self._pending:
-            if not known(object_id):
+            if self._new_in_a_row < ASSUME_NEW_AFTER and known(object_id):
+                self._new_in_a_row = 0
+            else:
+                self._new_in_a_row += 1
                 self._pack = self._pack or PackWriter(self._store.folder / "objects" / "pack")
                 self._pack.add(object_id, kind, data)
         self._pending.clear()

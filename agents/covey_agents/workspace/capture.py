@@ -15,7 +15,7 @@ from covey_agents.workspace.objects import mode_of
 from covey_agents.workspace.products import choose_products
 from covey_agents.workspace.record import Layout, Record
 from covey_agents.workspace.secrets import SNIFF_BYTES, secret_content
-from covey_agents.workspace.stamps import lasting_stamp, stamp
+from covey_agents.workspace.stamps import lasting_stamp_and_size
 from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER, LINK, Entry, Store
 from covey_agents.workspace.survey import Surveyor, too_large
 from covey_agents.workspace.wording import shown
@@ -46,27 +46,26 @@ def survey_layout(
 
 
 def capture(
-    store: Store, root: Path, old: Record, layout: Layout, limits: WorkspaceSettings
+    store: Store,
+    root: Path,
+    old: Record,
+    current: list[int],
+    layout: Layout,
+    limits: WorkspaceSettings,
 ) -> Record:
-    base, paths = f"{root}/", _split(layout.files)
-    known = dict(
-        zip(_split(old.layout.files), zip(old.stamps, old.sizes, strict=True), strict=True)
-    )
-    now = {
-        path: known[path]
-        for path in paths
-        if path in known and known[path][0] == stamp(base + path)
-    }
-    stale = [path for path in paths if path not in now]
-    kept_out = now.keys() & _split(old.kept_out)
-    for path in stale:
-        now[path] = lasting_stamp(base + path), _size(base + path)
+    """`current` has the stamps that the files of `old` have now."""
+    base, paths, known = f"{root}/", _split(layout.files), _split(old.layout.files)
+    rows = zip(known, old.stamps, old.sizes, current, strict=True)
+    unchanged = {path: (was, size) for path, was, size, now in rows if was == now}
+    stale = [path for path in paths if path not in unchanged]
+    now = {path: unchanged.get(path) or lasting_stamp_and_size(base + path) for path in paths}
+    kept_out = (now.keys() & _split(old.kept_out)).difference(stale)
     file_limit = int(limits.max_file_mb * MB)
     if sum(size for _, size in now.values() if size <= file_limit) > limits.max_total_mb * MB:
         raise too_large(root, f"{limits.max_total_mb:g} MB", "max_total_mb")
 
     allowed = set(_split(layout.allowed))
-    edits: dict[str, Entry | None] = dict.fromkeys(known.keys() - now.keys())
+    edits: dict[str, Entry | None] = dict.fromkeys(path for path in known if path not in now)
     with store.batch() as batch:
         for path in stale:
             try:
@@ -74,7 +73,8 @@ def capture(
             except (FileNotFoundError, NotADirectoryError):
                 edits[path] = None
             else:
-                kept_out.update([] if edits[path] else [path])
+                if edits[path] is None:
+                    kept_out.add(path)
         if layout.folders != old.layout.folders or None in edits.values():
             _settle_folders(edits, old.layout, layout, now.keys() - kept_out)
         tree = batch.write(old.tree, edits)
@@ -84,8 +84,8 @@ def capture(
         old,
         tree=tree,
         layout=layout,
-        stamps=[now[path][0] for path in paths],
-        sizes=[now[path][1] for path in paths],
+        stamps=[stamp for stamp, _ in now.values()],
+        sizes=[size for _, size in now.values()],
         kept_out=_join(sorted(kept_out)),
         withheld=withheld,
         products=products,
@@ -135,13 +135,6 @@ def _holds_secret(path: Path) -> bool:
         return small and secret_content(str(path), read_regular(path, SNIFF_BYTES))
     except OSError:  # A link, or nothing that a command could read either.
         return False
-
-
-def _size(path: str) -> int:
-    try:
-        return os.lstat(path).st_size
-    except OSError:
-        return 0
 
 
 def _join(paths: Iterable[str]) -> bytes:

@@ -95,6 +95,6 @@ def _prune(store: Store, keep: set[str], cutoff: float) -> None:
     replace_file(store.folder / "packed-refs", refs.encode(), durable=True)
     moment = f"@{int(cutoff)} +0000"
     repack = ("repack", "-A", "-d", "-q", "-n", "--window=0", f"--unpack-unreachable={moment}")
+    store.git.run("prune", f"--expire={moment}")  # First, since repacking needs room.
     store.git.run("-c", "repack.writeBitmaps=false", *repack)
-    store.git.run("prune", f"--expire={moment}")
     (store.folder / "packed-refs").touch()  # Tells every open store to look again.

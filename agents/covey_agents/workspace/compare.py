@@ -16,7 +16,9 @@ from covey_protocol.errors import Code, CoveyError
 
 class Comparison(NamedTuple):
     files: list[Change]
+    """The files and links that differ."""
     folders: list[Change]
+    """The folders, empty or not, that only one of the trees has. Parents come first."""
 
 
 def compare_trees(listing: Callable[[str], Mapping[str, Entry]], old: str, new: str) -> Comparison:

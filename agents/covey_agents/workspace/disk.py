@@ -1,5 +1,6 @@
 """Small file-system habits that the store, the snapshot and apply share."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterable, Iterator
@@ -46,7 +47,8 @@ def sync_all(paths: Iterable[Path]) -> None:
 
 def read_regular(path: str | Path, limit: int = -1) -> bytes:
     """Never follows a link or waits on a pipe that has just taken the file's place."""
-    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    with os.fdopen(descriptor, "rb", buffering=0 if limit < 0 else -1) as file:
         return file.read(limit) or b""
 
 
@@ -63,4 +65,11 @@ def io_errors(doing: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise CoveyError(Code.IO_ERROR, f"cannot {doing}: {error}") from None
+        raise io_error(doing, error) from None
+
+
+def io_error(doing: str, error: Exception) -> CoveyError:
+    # By its text, since libgit2 passes on no error number.
+    is_full = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
+    cause = "the disk is full; free some space and try again" if is_full else error
+    return CoveyError(Code.IO_ERROR, f"cannot {doing}: {cause}")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from covey_agents.workspace.disk import locked, replace_file, sync_all
+from covey_agents.workspace.disk import locked, replace_file, scratch_name, sync_all
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.objects import OBJECT_ID
 from covey_protocol.errors import CoveyError
@@ -28,8 +28,10 @@ def sync_objects(store: Path) -> None:
     started = time.time() - CLOCK_SLACK_SECONDS
     fresh = list(_written_since(store, _synced_at(store)))
     sync_all([*fresh, *{path.parent for path in fresh}, store / "objects"])
-    (store / "synced").touch()
-    os.utime(store / "synced", (started, started))
+    # By a rename, so that no other process ever reads a later time from it.
+    (marker := scratch_name(store / "synced")).touch()
+    os.utime(marker, (started, started))
+    marker.replace(store / "synced")
 
 
 def mend(store: Path, git: Git) -> None:
@@ -43,7 +45,8 @@ def mend(store: Path, git: Git) -> None:
         for path in sorted(torn, key=lambda path: bool(path.suffix)):
             _salvage(path, git) if path.suffix else path.unlink()
         _drop_broken_leases(store, git)
-        mark_checked(store)
+        with suppress(OSError):  # A full disk must not keep anyone from reading their patch.
+            mark_checked(store)
 
 
 def mark_checked(folder: Path) -> None:
@@ -73,9 +76,10 @@ def is_checked(folder: Path) -> bool:
 
 def _synced_at(store: Path) -> float:
     try:
-        return (store / "synced").stat().st_mtime
+        moment = (store / "synced").stat().st_mtime
     except FileNotFoundError:
         return 0
+    return moment if moment < time.time() else 0  # The clock has been set back.
 
 
 def _written_since(store: Path, moment: float) -> Iterator[Path]:

@@ -43,12 +43,12 @@ def secret_paths(store: Store, tree: str, paths: list[str]) -> set[str]:
     """Those that a snapshot would withhold by name. A folder's path ends in `/`."""
     rules = {at: _file(store, tree, f"{at}.coveyignore") for at in _prefixes(paths)}
     specs = [(at, parse_patterns(text, f"{at}.coveyignore")) for at, text in rules.items() if text]
-    return {
-        path
-        for path in paths
-        if secret_path(path)
-        or any(path.startswith(at) and spec.match_file(path[len(at) :]) for at, spec in specs)
-    }
+    return {path for path in paths if secret_path(path) or is_named(path, specs)}
+
+
+def is_named(path: str, specs: Iterable[tuple[str, GitIgnoreSpec]]) -> bool:
+    """By any of these patterns, each of which starts from its own folder."""
+    return any(path.startswith(at) and spec.match_file(path[len(at) :]) for at, spec in specs)
 
 
 def _is_generated(path: str) -> bool:

@@ -48,7 +48,7 @@ class FilePatch:
 
 
 def file_patches(store: Store, base: str, final: str) -> list[FilePatch]:
-    changes = store.changes(base, final)
+    changes, folders = store.compare(base, final)
     vanished: dict[Entry, list[str]] = defaultdict(list)
     for path, old, new in reversed(changes):
         if old and not new and store.size(old.id):
@@ -64,7 +64,7 @@ def file_patches(store: Store, base: str, final: str) -> list[FilePatch]:
     ]
     patches += [
         FilePatch(f"{path}/", "added" if new else "deleted", old, new)
-        for path, old, new in store.folder_changes(base, final)
+        for path, old, new in folders
         if EMPTY_FOLDER in (old, new)
     ]
     return sorted(patches, key=lambda patch: patch.path)

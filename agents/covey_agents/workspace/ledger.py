@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -83,7 +83,9 @@ def settle(store: Store, goal: str, base: str, final: str) -> None:
     except CoveyError:  # A power cut tore it.
         running = True
     if running:
-        pin(store, goal, base, final)
+        # On a full disk the patch must still be shown. A running goal's trees are kept too.
+        with suppress(CoveyError):
+            pin(store, goal, base, final)
 
 
 def receipt_of(store: Store, goal: str) -> Receipt:

@@ -2,9 +2,9 @@
 
 import pygit2
 
+from covey_agents.workspace.disk import io_error
 from covey_agents.workspace.store import EMPTY_FOLDER, EMPTY_TREE, FOLDER, Entry, Store
 from covey_agents.workspace.wording import conflict
-from covey_protocol.errors import Code, CoveyError
 
 
 def merge_trees(store: Store, base: str, ours: str, theirs: str) -> str:
@@ -33,15 +33,15 @@ def _merge_files(store: Store, base: str, ours: str, theirs: str) -> str:
         index = repository.merge_trees(base, ours, theirs)
         if index.conflicts is None:
             return str(index.write_tree(repository))
-    except pygit2.GitError as error:
-        raise CoveyError(Code.IO_ERROR, f"cannot merge: {error}") from None
+    except (OSError, pygit2.GitError) as error:
+        raise io_error(f"merge in {store.folder}", error) from None
     raise conflict(sorted({side.path for sides in index.conflicts for side in sides if side}))
 
 
 def _merge_folders(store: Store, base: str, ours: str, theirs: str, merged: str) -> str:
     """Git's merge knows nothing of empty folders, so their coming and going is replayed."""
     edits: dict[str, Entry | None] = {}
-    for path, _, new in [*store.folder_changes(base, ours), *store.folder_changes(base, theirs)]:
+    for path, _, new in store.compare(base, ours).folders + store.compare(base, theirs).folders:
         found = store.entry(merged, path)
         if new and found and found.mode != FOLDER:
             raise conflict([path])

@@ -42,7 +42,8 @@ def file_and_folder(entry: Entry | None) -> tuple[Entry | None, Entry | None]:
 
 
 def is_git_name(name: str) -> bool:
-    return DOT_GIT.search(name if name.isascii() else INVISIBLE.sub("", name)) is not None
+    plain = name if name.isascii() else INVISIBLE.sub("", name)
+    return "git" in plain.lower() and DOT_GIT.search(plain) is not None
 
 
 def check_name(name: str) -> None:
@@ -63,8 +64,12 @@ def mode_of(st_mode: int) -> int:
     return EXECUTABLE if st_mode & 0o100 else FILE
 
 
+def header_of(kind: int, data: bytes) -> bytes:
+    return b"%s %d\0" % (b"tree" if kind == TREE else b"blob", len(data))
+
+
 def hash_object(kind: int, data: bytes) -> str:
-    digest = hashlib.sha1(b"%s %d\0" % (b"tree" if kind == TREE else b"blob", len(data)))
+    digest = hashlib.sha1(header_of(kind, data))
     digest.update(data)
     return digest.hexdigest()
 

@@ -1,13 +1,26 @@
-"""Writes git's pack format, uncompressed."""
+"""Writes objects in git's two formats: loose, and as an uncompressed pack."""
 
 import hashlib
+import os
 import struct
 import zlib
 from collections import Counter
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
-from covey_agents.workspace.disk import scratch_name
+from covey_agents.workspace.disk import replace_file, scratch_name
+from covey_agents.workspace.objects import header_of
+
+
+def write_loose(objects: Path, object_id: str, kind: int, data: bytes) -> None:
+    """libgit2 can, but on a full disk it may report some earlier, harmless error instead."""
+    path = objects / object_id[:2] / object_id[2:]
+    try:
+        os.utime(path)  # Collection spares what is recent.
+    except FileNotFoundError:
+        path.parent.mkdir(exist_ok=True)
+        replace_file(path, zlib.compress(header_of(kind, data) + data, 1))
 
 
 class PackWriter:
@@ -46,7 +59,8 @@ class PackWriter:
 
     def discard(self) -> None:
         self._scratch.unlink(missing_ok=True)
-        self._file.close()
+        with suppress(OSError):  # On a full disk, closing tries the failed write again.
+            self._file.close()
 
     def _index(self, checksum: bytes) -> bytes:
         ids, crcs, offsets = zip(*sorted(self._rows), strict=True)

@@ -12,7 +12,7 @@ from covey_agents.config.settings import Settings
 from covey_agents.workspace.disk import io_errors, replace_file
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.record import VERSION, Record, load_record
-from covey_agents.workspace.stamps import stamp
+from covey_agents.workspace.stamps import stamps
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
@@ -88,25 +88,18 @@ def _refresh(store: Store, root: Path, settings: Settings) -> Record:
         record = old = Record(key)
 
     layout = old.layout
-    same_layout = bool(layout.watched) and _unchanged(root, layout.watched, layout.stamps)
-    if not same_layout or not _unchanged(root, layout.files, old.stamps):
+    same_layout = bool(layout.watched) and stamps(root, layout.watched) == layout.stamps
+    current = stamps(root, old.layout.files)
+    if not same_layout or current != old.stamps:
         from covey_agents.workspace.capture import capture, survey_layout
 
         layout = layout if same_layout else survey_layout(store, root, private, limits)
-        record = capture(store, root, old, layout, limits)
+        record = capture(store, root, old, current, layout, limits)
         store.lease(record.tree, parent=old.tree)
     record = _with_history(store, root, record, limits.history)
     if record is not old:
         replace_file(path, msgspec.msgpack.encode(record))
     return record
-
-
-def _unchanged(root: Path, paths: bytes, stamps: list[int]) -> bool:
-    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        return not paths or [stamp(path, folder) for path in paths.split(b"\0")] == stamps
-    finally:
-        os.close(folder)
 
 
 def _with_history(store: Store, root: Path, record: Record, count: int) -> Record:

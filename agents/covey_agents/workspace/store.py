@@ -1,7 +1,7 @@
 """Covey's own git object store: immutable trees, and what can be read or made from them.
 
 Paths are relative, `/`-separated and decoded as `os.fsdecode` does. An empty folder is an entry
-whose tree is empty: `files` and `changes` leave those out, and `folder_changes` reports them.
+whose tree is empty: `files` and `changes` leave those out, and `compare` reports them.
 """
 
 import os
@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covey_agents.workspace.batch import Batch, Edits
-from covey_agents.workspace.compare import compare_trees
-from covey_agents.workspace.disk import io_errors, locked, replace_file
+from covey_agents.workspace.compare import Comparison, compare_trees
+from covey_agents.workspace.disk import io_error, io_errors, locked, replace_file
 from covey_agents.workspace.durability import mend, suspect, sync_objects
 from covey_agents.workspace.git import NO_USER_CONFIG, Git
 from covey_agents.workspace.layout import create_store
@@ -110,13 +110,12 @@ class Store:
         """Every file and link."""
         return {path: new for path, _, new in self.changes(EMPTY_TREE, tree) if new}
 
+    def compare(self, old: str, new: str) -> Comparison:
+        return compare_trees(self.listing, old, new)
+
     def changes(self, old: str, new: str) -> list[Change]:
         """The files and links that differ."""
-        return compare_trees(self.listing, old, new).files
-
-    def folder_changes(self, old: str, new: str) -> list[Change]:
-        """The folders, empty or not, that only one of the trees has. Parents come first."""
-        return compare_trees(self.listing, old, new).folders
+        return self.compare(old, new).files
 
     def write(self, tree: str, edits: Edits) -> str:
         """`tree` with each path set to bytes (keeping an executable bit), an entry, or nothing.
@@ -139,7 +138,7 @@ class Store:
                 yield batch
                 batch.flush()
         except (OSError, pygit2.GitError) as error:
-            raise CoveyError(Code.IO_ERROR, f"cannot write to {self.folder}: {error}") from None
+            raise io_error(f"write to {self.folder}", error) from None
         finally:
             batch.discard()
 
@@ -157,8 +156,9 @@ class Store:
 
     def lease(self, tree: str, parent: str | None = None) -> None:
         """Records that all of `tree` is here and in use, so that collection leaves it a while."""
-        if not self.renew(tree):
-            replace_file(self.folder / "leases" / tree, (parent or "").encode())
+        with io_errors(f"write to {self.folder}"):
+            if not self.renew(tree):
+                replace_file(self.folder / "leases" / tree, (parent or "").encode())
 
     def renew(self, tree: str) -> bool:
         """Extends the tree's lease, if it still has one."""

@@ -14,7 +14,7 @@ from pathspec import GitIgnoreSpec
 
 from covey_agents.config.workspace import WorkspaceSettings
 from covey_agents.workspace.disk import read_regular
-from covey_agents.workspace.exclusions import parse_patterns
+from covey_agents.workspace.exclusions import is_named, parse_patterns
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.objects import is_git_name
 from covey_agents.workspace.products import CACHES, DEPENDENCIES, STAGING_PREFIX
@@ -89,7 +89,8 @@ class Surveyor:
         self._root, self._base = root, str(root).rstrip("/") + "/"
         self._plain, self._limits = plain, limits
         self._private = {str(p.relative_to(root)) for p in private if p.is_relative_to(root)}
-        self._allow = parse_patterns("\n".join(limits.allow).encode(), "workspace.allow")
+        patterns = "\n".join(limits.allow).encode()
+        self._allow = parse_patterns(patterns, "workspace.allow") if patterns else None
         self._searched: dict[str, int] = defaultdict(int)
         self._survey = Survey()
 
@@ -217,8 +218,8 @@ class Surveyor:
     def _sort(self, item: Found, ignored: bool) -> Place | None:
         """Files the item, and returns it as a place if it is to be entered."""
         survey, place, listed = self._survey, item.place, item.listed
-        allowed = bool(self._allow) and self._allow.match_file(listed)
-        named = any(spec.match_file(listed[len(at) :]) for at, spec in place.coveyignores)
+        allowed = self._allow is not None and self._allow.match_file(listed)
+        named = place.coveyignores and is_named(listed, place.coveyignores)
         if item.path in self._private or (named and not allowed):
             survey.withheld.append(listed)
         elif not item.is_folder:

@@ -17,7 +17,7 @@ def vet(store: Store, root: Path, base: str, final: str) -> None:
     """Raises `forbidden_path`. The store itself refuses names such as `..` and `.git`."""
     own = (path.resolve() for path in (store.folder.parent, user_config_file()))
     private = [str(path.relative_to(root)) for path in own if path.is_relative_to(root)]
-    changes, folders = store.changes(base, final), store.folder_changes(base, final)
+    changes, folders = store.compare(base, final)
     for path, _, _ in (*changes, *folders):
         if covering(private, path) or path.startswith(STAGING_PREFIX):
             raise _refusal(path, "is one of Covey's own files")

@@ -1,13 +1,12 @@
 """A folder that holds one tree, moves to another, and can tell what a command did to it."""
 
 # pathlib is too slow for every file of a tree.
-# ruff: noqa: PTH101, PTH123, PTH208, PTH211
+# ruff: noqa: PTH101, PTH102, PTH208, PTH211
 
 import os
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedWriter
 from pathlib import Path
@@ -15,7 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from covey_agents.executor.checkouts.disk import is_folder, remove
+from covey_agents.executor.checkouts.disk import remove
 from covey_agents.workspace.disk import replace_file
 from covey_agents.workspace.stamps import stamp, stamp_of
 from covey_agents.workspace.store import EMPTY_TREE, EXECUTABLE, LINK, Entry, Store
@@ -72,19 +71,18 @@ class Checkout:
         if tree == self.tree:
             return
         try:
-            files = self.store.changes(self.tree, tree)
+            files, folders = self.store.compare(self.tree, tree)
         except CoveyError as error:
             if error.code != Code.NOT_FOUND:
                 raise
             self.clear()  # Its old tree has been collected.
-            files = self.store.changes(EMPTY_TREE, tree)
-        folders = self.store.folder_changes(self.tree, tree)
+            files, folders = self.store.compare(EMPTY_TREE, tree)
         for path, old, _ in (*files, *reversed(folders)):
             if old:
                 remove(self.files / path)
         for path, _, new in folders:
             if new:
-                (self.files / path).mkdir()
+                os.mkdir(f"{self.files}/{path}")
         for path, _, new in files:
             if new:
                 self.write(path, new)
@@ -93,11 +91,15 @@ class Checkout:
     def write(self, path: str, entry: Entry) -> None:
         target, data = f"{self.files}/{path}", self.store.blob(entry.id)
         if entry.mode == LINK:
-            return os.symlink(data, os.fsencode(target))
+            os.symlink(data, os.fsencode(target))
+            return
         mode = 0o755 if entry.mode == EXECUTABLE else 0o644
-        with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-        return None
+        descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        try:
+            while data:
+                data = data[os.write(descriptor, data) :]
+        finally:
+            os.close(descriptor)
 
     def date(self, times: Mapping[str, int]) -> None:
         """Makes each of these files at least as recent as its time."""
@@ -173,12 +175,14 @@ class Checkout:
                 else:
                     self._replaced(path, found)
         for name, inner in folder.folders.items():
-            with suppress(FileNotFoundError):
-                status = os.lstat(prefix + name, dir_fd=root)
-                if stat.S_ISDIR(status.st_mode):
-                    self._scan(root, prefix + name + b"/", inner, status, found)
-                    continue
-            self._replaced(os.fsdecode(prefix[2:] + name), found)
+            try:
+                below = os.lstat(prefix + name, dir_fd=root)
+            except FileNotFoundError:
+                below = None
+            if below and stat.S_ISDIR(below.st_mode):
+                self._scan(root, prefix + name + b"/", inner, below, found)
+            else:
+                self._replaced(os.fsdecode(prefix[2:] + name), found)
 
     def _list(
         self, prefix: str, folder: Folder, status: os.stat_result, found: Differences
@@ -196,15 +200,17 @@ class Checkout:
 
 
 def _restamp(folder: Folder, name: bytes, place: str) -> None:
-    if is_folder(place):
-        folder.files.pop(name, None)
+    folder.files.pop(name, None)
+    try:
+        status = os.lstat(place)
+    except FileNotFoundError:
+        status = None
+    if status and stat.S_ISDIR(status.st_mode):
         folder.folders.setdefault(name, Folder())
         return
     folder.folders.pop(name, None)
-    try:
-        folder.files[name] = stamp_of(os.lstat(place))
-    except FileNotFoundError:
-        folder.files.pop(name, None)
+    if status:
+        folder.files[name] = stamp_of(status)
 
 
 def _is_file_or_link(path: Path) -> bool:

@@ -10,10 +10,10 @@ from covey_agents.workspace.durability import is_checked, mark_checked
 HOUR, DAY = 3600, 86_400
 # Each kind of folder, and how long it is kept unused. Only parallel commands use a spare checkout.
 KEPT_SECONDS = {
+    "git/*": 7 * DAY,  # First, since it can go without a write, and the disk may be full.
     "pool/*/0": 7 * DAY,
     "pool/*/[1-9]*": HOUR,
     "goals/*": DAY,
-    "git/*": 7 * DAY,
     "prepared/*": 30 * DAY,
 }
 
@@ -32,6 +32,8 @@ def collect(
 ) -> int:
     """Returns how many folders went. `max_age`, in seconds, replaces the usual ages."""
     removed = 0
+    for trash in disk.area(home, "").glob("trash-*"):
+        disk.remove(trash)
     for pattern in patterns:
         oldest = time.time() - (KEPT_SECONDS[pattern] if max_age is None else max_age)
         for folder in disk.area(home, "").glob(pattern):
@@ -40,11 +42,9 @@ def collect(
             with lock:
                 pool.empty(home, folder)
                 # Under another name, so that nobody takes up a folder that is half gone.
-                trash = disk.area(home, f"trash-{disk.digest(str(folder), str(time.time_ns()))}")
-                folder.rename(trash)
+                trash = folder.rename(disk.trash_name(home))
+            disk.remove(trash)
             removed += 1
-    for trash in disk.area(home, "").glob("trash-*"):
-        disk.remove(trash)
     return removed
 
 

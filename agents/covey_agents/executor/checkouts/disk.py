@@ -8,6 +8,7 @@ import stat
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from io import BufferedWriter
 from pathlib import Path
@@ -15,9 +16,16 @@ from pathlib import Path
 OPEN_AS_IT_IS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 OPAQUE = "user.overlay.opaque"
 
+_sweeper = ThreadPoolExecutor(1)
+
 
 def area(home: Path, name: str) -> Path:
     return home / "checkouts-1" / name
+
+
+def trash_name(home: Path) -> Path:
+    """Collection removes whatever has such a name."""
+    return area(home, f"trash-{os.urandom(8).hex()}")
 
 
 def digest(*parts: str) -> str:
@@ -49,16 +57,27 @@ def is_folder(path: str | Path) -> bool:
 
 def remove(path: Path) -> None:
     if not is_folder(path):
-        return path.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+        return
     try:
-        return shutil.rmtree(path)
+        shutil.rmtree(path)
     except (OSError, RecursionError):
         # A command may leave folders read-only, or deeper than Python can recurse.
         for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
             subprocess.run([*command, path], capture_output=True)
-    if os.path.lexists(path):
-        raise OSError(f"cannot remove {path}")
-    return None
+        if os.path.lexists(path):
+            raise OSError(f"cannot remove {path}") from None
+
+
+def discard(home: Path, paths: list[Path]) -> None:
+    """Takes them away now, and deletes them in the background: on some disks that is slow."""
+    (trash := trash_name(home)).mkdir(mode=0o700)
+    for number, path in enumerate(paths):
+        try:
+            path.rename(trash / str(number))
+        except OSError:  # It is absent, or a folder that a command left read-only.
+            remove(path)
+    _sweeper.submit(remove, trash)
 
 
 def make_way(base: Path, path: str, folder: bool = False) -> Path:
@@ -109,11 +128,9 @@ def copy(base: Path, path: str, target: Path) -> None:
     try:
         with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
             for parent in parents:
-                outer, folder = (
-                    folder,
-                    os.open(parent, OPEN_AS_IT_IS | os.O_DIRECTORY, dir_fd=folder),
-                )
-                os.close(outer)
+                inner = os.open(parent, OPEN_AS_IT_IS | os.O_DIRECTORY, dir_fd=folder)
+                os.close(folder)
+                folder = inner
             _copy(folder, name, target)
     finally:
         os.close(folder)

@@ -47,11 +47,13 @@ class GitView:
             time.sleep(0.01)
         with lock:
             os.utime(lock.fileno())
-            (self.objects / "pack").mkdir(parents=True, exist_ok=True)
-            with locked(self._folder / "writing"):
-                if not self._index.exists():
-                    self._add_base()
             yield
+
+    def prepare(self) -> None:
+        (self.objects / "pack").mkdir(parents=True, exist_ok=True)
+        with locked(self._folder / "writing"):
+            if not self._index.exists():
+                self._add_base()
 
     def create(self, git_folder: Path, objects_at: Path, excluded: list[str]) -> None:
         """`objects_at` is where a command will find `objects`."""

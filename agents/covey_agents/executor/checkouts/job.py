@@ -17,7 +17,7 @@ class Job:
     goal: str
     lasting: bool
     """Whether later commands may want what this one leaves."""
-    policy: Policy
+    policy: Policy = field(default_factory=Policy)
     network: bool = False
     origins: dict[str, Path] = field(default_factory=dict)
     """Each build product's path, and the folder that holds it at that path."""

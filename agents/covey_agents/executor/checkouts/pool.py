@@ -10,7 +10,7 @@ from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.shelf import Shelf
 from covey_agents.workspace.store import Store
 
-SCRATCH = ("home", "upper", "work")
+SCRATCH = ("home", "tmp", "upper", "work")
 TEMP_PREFIX = "covey-"
 
 
@@ -33,8 +33,10 @@ def begin(home: Path, checkout: Checkout, goal: str) -> None:
     (checkout.folder / "busy").touch()
 
 
-def finish(checkout: Checkout) -> None:
-    _clear_scratch(checkout.folder)
+def finish(home: Path, checkout: Checkout) -> None:
+    if (checkout.folder / "tmp").is_symlink():
+        remove_temp_folder(checkout.folder)
+    disk.discard(home, [checkout.folder / name for name in SCRATCH])
     checkout.save()
     (checkout.folder / "busy").unlink()
     os.utime(checkout.folder / "lock")
@@ -43,8 +45,8 @@ def finish(checkout: Checkout) -> None:
 def empty(home: Path, folder: Path) -> None:
     """Leaves nothing of a locked checkout, and loses nothing of the goal that last used it."""
     Shelf(home, _last_goal(folder)).recover(folder)
-    _clear_scratch(folder)
-    for name in ("state", "files"):
+    remove_temp_folder(folder)
+    for name in (*SCRATCH, "state", "files"):
         disk.remove(folder / name)
 
 
@@ -62,12 +64,6 @@ def remove_temp_folder(folder: Path) -> None:
     if (folder / "tmp").is_symlink():
         disk.remove((folder / "tmp").readlink())
     disk.remove(folder / "tmp")
-
-
-def _clear_scratch(folder: Path) -> None:
-    remove_temp_folder(folder)
-    for name in SCRATCH:
-        disk.remove(folder / name)
 
 
 def _last_goal(folder: Path) -> str:

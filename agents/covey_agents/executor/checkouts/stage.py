@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,8 +58,11 @@ class Stage:
         checkout, job = self._checkout, self._job
         git = GitView(self._settings.home, self._store, job.workspace, job.base)
         self.held.enter_context(git.in_use())
-        pool.begin(self._settings.home, checkout, job.goal)
-        checkout.move_to(job.tree)
+        with ThreadPoolExecutor(1) as meanwhile:
+            prepared = meanwhile.submit(git.prepare)
+            pool.begin(self._settings.home, checkout, job.goal)
+            checkout.move_to(job.tree)
+            prepared.result()
         products = Products(checkout, self._sandbox, job, self._around.place)
         with self._shelf.opened() as ledger:
             self._lent = self._shelf.lend(ledger, checkout.folder, self._fits)
@@ -95,10 +99,9 @@ class Stage:
         if job.lasting:
             self._shelve(harvest.extras, changed, built_at)
         else:
-            for path in harvest.extras:
-                disk.remove(checkout.files / path)
-            disk.remove(self._shelf.folder)
-        pool.finish(checkout)
+            leftovers = [self._shelf.folder, *(checkout.files / path for path in harvest.extras)]
+            disk.discard(self._settings.home, leftovers)
+        pool.finish(self._settings.home, checkout)
         return Aftermath(checkout.tree, changed, harvest.refused, stale, *doubts)
 
     def close_in_place(self) -> list[str]:
