@@ -26,6 +26,11 @@ def brief_step(state: GoalState, step: StepReport) -> str:
     return brief_call(step.capability, state.revisions[step.revision].steps[step.id].args)
 
 
+def step_title(state: GoalState, step: StepReport) -> str:
+    """A model's step is known by its task, and any other by its call."""
+    return step.title or brief_step(state, step).removeprefix("reason ")
+
+
 def patch_verdict(outcome: Outcome) -> str:
     if outcome.status != "succeeded":
         return "The work so far is kept as a patch."

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.model_server import Hold, ModelServer, call, failure
+from tests.support.model_server import Hold, ModelServer, Trickle, call, failure
 from tests.support.stack import git
 from tests.support.terminal import Terminal
 
@@ -65,6 +65,71 @@ def test_ctrl_c_cancels_the_goal_and_a_later_chat_resumes_it(covey, make_repo):
             chat.types("y\r")
             chat.sees("Applied")
     assert "-sum" not in (repo / "shop/prices.py").read_text()
+
+
+def test_an_answer_is_drawn_as_it_arrives_and_loses_no_code(covey, make_repo):
+    trickle = Trickle("A **List<float>** in shop/__init__.py", "&#8238; is all.")
+    with (
+        ModelServer([hold := Hold(trickle)]) as model,
+        Terminal(covey, "ask", "what is it?", cwd=make_repo(SHOP), env=model.env) as ask,
+    ):
+        ask.sees("Working")
+        hold.release()
+        ask.sees("\x1b[1mList<float>\x1b[0m in shop/__init__.py")
+        trickle.release()
+        ask.sees("__init__.py\\u202e is all.")
+        assert ask.exit_code() == 0
+
+
+def test_work_that_is_undone_discarded_or_edited_against_does_not_come_back(covey, make_repo):
+    repo = make_repo(SHOP)
+    with Terminal(covey, cwd=repo) as chat:
+
+        def rename(old, new):
+            chat.enters(f"rename {old} to {new}")
+            chat.sees("1 file changed")
+
+        rename("total", "first")
+        rename("first", "second")
+        chat.enters("/apply")
+        chat.enters("/undo")
+        rename("total", "third")
+        chat.enters("/discard")
+        rename("total", "fourth")
+        (repo / "shop/prices.py").write_text("def mine(prices):\n    return 0\n")
+        rename("mine", "ours")
+        assert "Your edits conflict" in chat.seen
+        chat.enters("/apply")
+        chat.sees("Applied")
+    assert (repo / "shop/prices.py").read_text() == "def ours(prices):\n    return 0\n"
+
+
+def test_a_long_call_shows_a_bar_and_leaves_only_its_result(covey, make_repo, tmp_path):
+    covey.plug_in(f"""
+        import asyncio, os
+        from covey import Agent, Context, CoveyError
+
+        agent = Agent("counter")
+
+        @agent.capability(effect="read")
+        async def count_slowly(ctx: Context) -> None:
+            "Counts."
+            while not os.path.exists({str(seen := tmp_path / "seen")!r}):
+                ctx.progress("Counting [bold]", done=3, total=4)
+                await asyncio.sleep(0.05)
+            raise CoveyError("lost_count", "at three")
+
+        agent.run()
+    """)
+    try:
+        with Terminal(covey, "call", "count_slowly", cwd=make_repo(SHOP)) as run:
+            for drawn in ("Counting [bold]", "━", "3/4"):
+                run.sees(drawn)
+            seen.touch()
+            assert run.exit_code() == 1
+    finally:
+        covey.end_processes()
+    assert run.seen.rpartition("\x1b[2K")[2] == "covey: at three (lost_count)\r\n"
 
 
 def test_interactive_mode_shows_each_write_and_passes_on_a_refusal(covey, make_repo):

@@ -79,6 +79,14 @@ class Hold:
         self.released.set()
 
 
+class Trickle(Hold):
+    """Text that is streamed as far as `first`, and finished with `rest` on `release()`."""
+
+    def __init__(self, first, rest):
+        super().__init__(say(rest))
+        self.first = first
+
+
 @dataclass
 class Request:
     path: str
@@ -173,6 +181,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self._settle(self.server.model._next(request), request)
         if reply is None:
             self.close_connection = True
+        elif isinstance(reply, Trickle):
+            self._trickle(reply, len(raw))
         elif reply.body is not None:
             self._send(reply.status, "application/json", json.dumps(reply.body), reply.headers)
         else:
@@ -180,7 +190,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, "text/event-stream", "\n".join(lines) + "\n")
 
     def _settle(self, reply, request):
-        while not isinstance(reply, Reply):
+        while not isinstance(reply, Reply | Trickle):
             if isinstance(reply, str):
                 reply = say(reply)
             elif isinstance(reply, Hold):
@@ -193,6 +203,16 @@ class _Handler(BaseHTTPRequestHandler):
                 except Exception as error:
                     reply = failure(400, f"the script raised {error!r}")
         return reply
+
+    def _trickle(self, trickle, request_bytes):
+        """It has no length: closing the connection ends it."""
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(f"{_events(say(trickle.first), request_bytes)[0]}\n\n".encode())
+        if self._wait_for(trickle):
+            self.wfile.write("\n".join([*_events(trickle.reply, request_bytes), ""]).encode())
 
     def _wait_for(self, hold):
         hold.reached.set()

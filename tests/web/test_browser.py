@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.model_server import Hold, call, calls
+from tests.support.model_server import Hold, Trickle, call, calls
 from tests.support.plans import step
 from tests.web.support import browsing, chromium
 
@@ -69,6 +69,32 @@ def test_from_typing_a_goal_to_applying_one_hunk(page, repo, script):
 
     button(page, "Cost").click()
     expect(page.get_by_role("row", name="write_file")).to_be_visible()
+
+
+def test_an_answer_streams_in_and_its_follow_up_is_downloaded(page, web, model_server):
+    trickle = Trickle("It **sums** the lines of\n\n", "an invoice.")
+    model_server.script = [hold := Hold(trickle), call("write_file", path="f.txt", content="f\n")]
+    model_server.script.append("Wrote it.")
+    page.goto(f"#/goal/{web.submit(goal='What does billing do?', kind='ask')}")
+    expect(page.locator(".node.running")).to_have_count(1)
+    hold.release()
+    expect(page.locator(".saying strong")).to_have_text("sums")
+    trickle.release()
+    expect(page.locator(".answer")).to_contain_text("an invoice.")
+    expect(page.locator(".saying")).to_be_hidden()
+
+    button(page, "Follow up").click()
+    page.keyboard.type("Write f.txt")
+    button(page, "Submit").click()
+    expect(page.locator(".answer")).to_contain_text("Wrote it.")
+    expect(page.locator(".heading")).to_contain_text("Follows “What does billing do?”")
+    assert "an invoice." in model_server.requests[-1].text
+
+    page.get_by_role("button", name="Changes").click()
+    with page.expect_download() as download:
+        button(page, "Download patch").click()
+    outcome = web.read(f"goals/{download.value.suggested_filename.removesuffix('.patch')}")
+    assert download.value.path().read_text() == outcome["patch"] != ""
 
 
 def test_a_denied_goal_is_retried_approved_and_walked_by_keyboard(page, web):

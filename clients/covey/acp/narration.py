@@ -9,7 +9,7 @@ from acp import schema
 
 from covey.acp.content import Content, block, diffs, fenced
 from covey.client import Client
-from covey.wording import brief_step
+from covey.wording import step_title
 from covey_agents.reasoning.observations import as_text
 from covey_protocol import keys
 from covey_protocol.events import Event, brief_call
@@ -171,7 +171,7 @@ def _is_shown(task: Task) -> bool:
 
 
 def _entry(state: GoalState, step: StepReport) -> schema.PlanEntry:
-    title = step.title or brief_step(state, step)
+    title = step_title(state, step)
     if step.status in ("pending", "running", "waiting"):
         status: schema.PlanEntryStatus = "pending" if step.status == "pending" else "in_progress"
         return schema.PlanEntry(content=title, priority="medium", status=status)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from covey.cli.connection import connect
 from covey.cli.output import one_line, say
-from covey.cli.progress import Throttle, status_line
+from covey.cli.progress import Throttle
+from covey.sayings import status_line
 from covey_bus.calling import output_of
 from covey_protocol.facts import Progress, Result
 

@@ -3,25 +3,25 @@
 import asyncio
 import time
 
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
-from rich.segment import SegmentLines
 from rich.text import Text
 
 from covey.cli.output import one_line
-from covey.cli.progress import status_line
-from covey.wording import brief_step
+from covey.sayings import Sayings, node_id
+from covey.wording import step_title
+from covey_agents.workspace.wording import counted
 from covey_protocol import keys
 from covey_protocol.events import Event
 from covey_protocol.facts import Progress, Task
-from covey_protocol.outcome import StepReport
+from covey_protocol.outcome import Outcome, StepReport
 from covey_protocol.report import outcome_of
 from covey_protocol.state import GoalState
 
 FRAME_SECONDS = 0.1
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 MOST_STEPS = 12
-TAIL_CHARACTERS = 300
+INDENT = " " * 6
 MARKS = {
     "pending": ("·", "dim"),
     "waiting": ("?", "yellow"),
@@ -38,65 +38,59 @@ PHASES = {
 }
 
 
-class Activity:
-    """The latest thing that each step did, and what a model is saying now."""
+class Picture:
+    """What the events so far amount to."""
 
     def __init__(self) -> None:
-        self.of_step: dict[str, str] = {}
-        self.speech = ""
-        self._speaker: tuple[str, str] | None = None
+        self._sayings = Sayings()
+        self._calls: dict[str, str] = {}
+        self._speaker = ""
 
     def update(self, event: Event) -> None:
-        message, step = event.message, event.step or ""
-        if isinstance(message, Progress) and message.kind != "status":
-            if self._speaker != (step, message.kind):
-                self._speaker, self.speech, self.of_step[step] = (step, message.kind), "", ""
-            if message.kind == "text":
-                self.speech += message.text
-            else:
-                self.of_step[step] = (self.of_step[step] + message.text)[-TAIL_CHARACTERS:]
-        elif isinstance(message, Progress):
-            self.of_step[step] = status_line(message)
+        self._sayings.hear(message := event.message)
+        if isinstance(message, Progress) and message.kind == "text":
+            self._speaker = node_id(message.key)
         elif isinstance(message, Task) and not keys.is_root(message.key):
-            self.of_step[step], self._speaker = event.text, None
+            self._calls[node_id(message.key)] = event.text
+
+    def render(self, state: GoalState, width: int, height: int) -> RenderableType:
+        outcome, busy = outcome_of(state), list(dict.fromkeys(map(node_id, state.in_flight)))
+        spinner = SPINNER[int(time.time() / FRAME_SECONDS) % len(SPINNER)]
+        # Steps that speak at once get a line each. One that is alone gets the rest of the screen.
+        speech = self._sayings.get(self._speaker) if len(busy) <= 1 else None
+        speech = speech if speech and speech.kind == "text" else None
+
+        def detail(node: str) -> list[Text]:
+            saying = self._sayings.get(node)
+            if saying and not saying.is_over:
+                text = "" if saying is speech else one_line(saying.text[-4 * width :])
+                text = text if saying.kind == "status" else text[-max(1, width - len(INDENT)) :]
+            else:
+                text = one_line(self._calls.get(node, ""))
+            return [_line((INDENT + text, "dim"))] if text else []
+
+        stage = next((node for node in busy if node.partition(":")[2].startswith(keys.OWN)), "")
+        phase = PHASES.get(stage.partition(":")[2].partition("-")[0], "Working")
+        lines = [_line((f"{spinner} {phase} ", "bold cyan"), (_figures(outcome), "dim"))]
+        lines += detail(stage)
+        for step in _worth_showing(outcome.steps):
+            mark, style = MARKS.get(step.status, (spinner, "cyan"))
+            title = one_line(step_title(state, step))
+            lines.append(_line((f"  {mark} ", style), (step.id, "bold"), (f"  {title}", "")))
+            lines += detail(f"{step.revision}:{step.id}") if step.status == "running" else []
+        if speech is None or not speech.text.strip():
+            return Group(*lines)
+        from covey.cli.prose import Tail
+
+        return Group(*lines, "", Tail(speech.text, height - len(lines) - 3))
 
 
-class Tail:
-    """The last lines of something that may be taller than the screen."""
-
-    def __init__(self, content: RenderableType, height: int) -> None:
-        self._content, self._height = content, max(1, height)
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = console.render_lines(self._content, options.update(height=None), pad=False)
-        yield SegmentLines(lines[-self._height :], new_lines=True)
-
-
-def render(state: GoalState, activity: Activity, height: int) -> RenderableType:
-    outcome = outcome_of(state)
-    spinner = SPINNER[int(time.time() / FRAME_SECONDS) % len(SPINNER)]
-    own = [
-        name for key in state.in_flight if (name := keys.place_of(key).step).startswith(keys.OWN)
-    ]
-    phase = PHASES.get(own[0].partition("-")[0], "Working") if own else "Working"
+def _figures(outcome: Outcome) -> str:
     done = sum(step.status == "succeeded" for step in outcome.steps)
-    facts = [f"{(outcome.finished or time.time()) - outcome.started:.1f}s"]
-    facts += [f"{done}/{len(outcome.steps)} steps"] if len(outcome.steps) > 1 else []
-    facts += [f"{outcome.usage.turns} turns"] if outcome.usage.turns else []
-    lines = [_line((f"{spinner} {phase} ", "bold cyan"), (" · ".join([*facts, outcome.id]), "dim"))]
-    if own and own[0] in activity.of_step:
-        lines.append(_line(("    " + one_line(activity.of_step[own[0]]), "dim")))
-    for step in _worth_showing(outcome.steps):
-        mark, style = MARKS.get(step.status, (spinner, "cyan"))
-        title = one_line(step.title or brief_step(state, step))
-        lines.append(_line((f"  {mark} ", style), (step.id, "bold"), (f"  {title}", "")))
-        if step.status == "running" and activity.of_step.get(step.id):
-            lines.append(_line(("      " + one_line(activity.of_step[step.id])[-160:], "dim")))
-    if not activity.speech.strip():
-        return Group(*lines)
-    from covey.cli.markdown import markdown
-
-    return Group(*lines, "", Tail(markdown(activity.speech), height - len(lines) - 3))
+    figures = [f"{(outcome.finished or time.time()) - outcome.started:.1f}s"]
+    figures += [f"{done}/{len(outcome.steps)} steps"] if len(outcome.steps) > 1 else []
+    figures += [counted(outcome.usage.turns, "turn")] if outcome.usage.turns else []
+    return " · ".join([*figures, outcome.id])
 
 
 def _line(*parts: tuple[str, str]) -> Text:
@@ -112,12 +106,12 @@ def _worth_showing(steps: list[StepReport]) -> list[StepReport]:
 class LiveView:
     def __init__(self) -> None:
         self._console = Console(stderr=True)
-        self._activity = Activity()
+        self._picture = Picture()
         self._drawing: tuple[Live, asyncio.Task[None]] | None = None
 
     def update(self, state: GoalState, event: Event) -> None:
         self._state = state
-        self._activity.update(event)
+        self._picture.update(event)
         if self._drawing is None and state.end is None:
             live = Live(console=self._console, auto_refresh=False, transient=True)
             self._drawing = live, asyncio.create_task(self._draw(live))
@@ -132,4 +126,4 @@ class LiveView:
         while True:
             await asyncio.sleep(FRAME_SECONDS)
             live.start()
-            live.update(render(self._state, self._activity, self._console.height), refresh=True)
+            live.update(self._picture.render(self._state, *self._console.size), refresh=True)

@@ -31,9 +31,9 @@ def show_detached(goal: str, as_json: bool) -> int:
 
 def show_answer(outcome: Outcome) -> None:
     if outcome.answer and sys.stdout.isatty():
-        from covey.cli.markdown import show_markdown
+        from covey.cli.prose import show_prose
 
-        show_markdown(outcome.answer)
+        show_prose(outcome.answer)
     elif outcome.answer:
         show(outcome.answer)
     places = (f"{c.path}:{c.start_line}" for c in outcome.citations)

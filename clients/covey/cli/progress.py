@@ -5,6 +5,7 @@ import time
 from typing import Protocol
 
 from covey.cli.output import one_line, say
+from covey.sayings import status_line
 from covey_protocol import keys
 from covey_protocol.events import Event
 from covey_protocol.facts import Planned, Progress, Question, Result, Task
@@ -69,8 +70,3 @@ class Throttle:
         if due := time.monotonic() - self._last > STATUS_SECONDS:
             self._last = time.monotonic()
         return due
-
-
-def status_line(progress: Progress) -> str:
-    count = f" {progress.done or 0}/{progress.total}" if progress.total else ""
-    return progress.text + count

@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 
 from covey.client import Client
 from covey.goal import Goal
-from covey.web import markdown
-from covey.web.views import Node, Span, node_id, nodes_of, spans_of
-from covey_protocol.facts import Progress
+from covey.sayings import Saying, Sayings
+from covey.web.prose import Prose, prose_of
+from covey.web.views import Node, Span, nodes_of, spans_of
 from covey_protocol.outcome import Outcome
 from covey_protocol.report import mark_unserved, outcome_of
 from covey_protocol.routing import Directory
@@ -22,17 +22,9 @@ PAUSE_SECONDS = 0.1
 QUIET_SECONDS = 5
 # Of the server's time, one reader's pictures take at most one part in this many.
 PAUSE_FACTOR = 10
-KEPT_CHARACTERS = 20_000
+FOLLOWED_CHARACTERS = 200
 
 Part = TypeVar("Part", Node, Span)
-
-
-class Saying(Struct):
-    """Progress that is not logged, such as a model's reply as it arrives."""
-
-    node: str
-    kind: str
-    text: str
 
 
 class Picture(Struct):
@@ -40,10 +32,13 @@ class Picture(Struct):
     now: float
     outcome: Outcome | None
     """Without its steps and patch. Absent if it is as before."""
-    answer: list[markdown.Element | str]
+    answer: Prose
+    follows: str | None
+    """The words of the goal that this one follows up."""
     nodes: list[Node]
     spans: list[Span]
-    sayings: list[Saying]
+    sayings: dict[str, Prose]
+    """By node, what it is saying that the log does not hold yet."""
 
 
 class _Painter:
@@ -52,7 +47,8 @@ class _Painter:
     def __init__(self) -> None:
         self.state: GoalState | None = None
         self.news = asyncio.Event()
-        self._sayings: dict[tuple[str, str], str] = {}
+        self._sayings = Sayings()
+        self._said: dict[str, Saying] = {}
         self._outcome: Outcome | None = None
         self._nodes: dict[str, Node] = {}
         self._spans: dict[str, Span] = {}
@@ -60,8 +56,7 @@ class _Painter:
     async def follow(self, goal: Goal) -> None:
         try:
             async for self.state, event in goal.follow():
-                if isinstance(progress := event.message, Progress):
-                    self._hear(progress)
+                self._sayings.hear(event.message)
                 self.news.set()
         finally:
             self.news.set()
@@ -72,21 +67,19 @@ class _Painter:
             mark_unserved(whole, state, directory)
         outcome, spans = structs.replace(whole, steps=[]), spans_of(state)
         changed, self._outcome = outcome != self._outcome, outcome
-        sayings, self._sayings = self._sayings, {}
+        news = {node: now for node, now in self._sayings.items() if now != self._said.get(node)}
+        self._said |= news
+        earlier = state.goal.scope.earlier
         return Picture(
             run=state.goal.run,
             now=time.time(),
             outcome=outcome if changed else None,
-            answer=markdown.parse(outcome.answer) if changed else [],
+            answer=prose_of(outcome.answer) if changed else [],
+            follows=earlier[-1].text[:FOLLOWED_CHARACTERS] if earlier else None,
             nodes=_unsent(nodes_of(state, whole, spans), self._nodes),
             spans=_unsent(spans, self._spans),
-            sayings=[Saying(*place, text) for place, text in sayings.items()],
+            sayings={node: [] if now.is_over else prose_of(now.text) for node, now in news.items()},
         )
-
-    def _hear(self, progress: Progress) -> None:
-        place = node_id(progress.key), progress.kind
-        before = "" if progress.kind == "status" else self._sayings.get(place, "")
-        self._sayings[place] = (before + progress.text)[-KEPT_CHARACTERS:]
 
 
 async def pictures(

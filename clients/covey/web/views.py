@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from covey.web import markdown
+from covey.sayings import node_id
+from covey.web.prose import Prose, prose_of
 from covey.wording import brief_step
 from covey_protocol import keys
 from covey_protocol.budget import Usage
@@ -66,13 +67,8 @@ class StepDetail(Struct, frozen=True):
     thoughts: list[Thought]
     calls: list[CallDetail]
     usage: Usage
-    answer: list[markdown.Element | str]
+    answer: Prose
     """A model step's answer, parsed."""
-
-
-def node_id(key: str) -> str:
-    place = keys.place_of(key)
-    return f"{place.revision}:{place.step}"
 
 
 def spans_of(state: GoalState) -> list[Span]:
@@ -124,7 +120,7 @@ def detail_of(state: GoalState, node: str) -> StepDetail:
         summary.thoughts,
         calls,
         sum(summary.models.values(), Usage()),
-        markdown.parse(answer) if isinstance(answer, str) else [],
+        prose_of(answer) if isinstance(answer, str) else [],
     )
 
 

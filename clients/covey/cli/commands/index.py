@@ -26,8 +26,8 @@ async def command(
         show_json(report)
         return
     files, commits = counted(report["files"], "file"), counted(report["commits"], "commit")
-    chunks, read = counted(report["chunks"], "chunk"), counted(report["read"], "file")
-    show(f"Indexed {files} and {commits} in {chunks}; {read} had to be read.")
+    chunks, read = counted(report["chunks"], "chunk"), counted(report["read"], "new file")
+    show(f"Indexed {files} and {commits} in {chunks}, reading {read}.")
     if skipped := report["skipped"]:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
         show(f"Skipped {counted(sum(skipped.values()), 'file')}: {reasons}.")

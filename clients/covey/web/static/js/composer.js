@@ -42,7 +42,7 @@ export function composer(server, { autofocus = false, follows } = {}) {
   const repo = repoPicker(server, follows?.root);
   repo.hidden ||= Boolean(follows);
   const model = server.model ?? (server.shared ? "" : "No model: search, recipes and plans only");
-  const submit = h("button.primary", follows ? "Follow up" : "Submit");
+  const submit = h("button.primary", "Submit");
   const trouble = h("div");
   const controls = h(
     ".row",

@@ -22,6 +22,10 @@ function element(node) {
   return h(TAGS.has(tag) ? tag : "span", start ? { start } : link, children.map(element));
 }
 
+/** One of Covey's own sentences, which put commands and names in backticks. */
+export const withCode = (sentence) =>
+  sentence.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+
 export function block(text) {
   const whole = text.replace(TERMINAL_COLOURS, "").trimEnd();
   const pre = h("pre.well", { tabIndex: 0 }, whole.slice(0, FIRST_CHARACTERS));

@@ -2,7 +2,7 @@
 
 import { get, post } from "../api.js";
 import { composer } from "../composer.js";
-import { block, excerpt, prose } from "../content.js";
+import { block, excerpt, prose, withCode } from "../content.js";
 import { action, fill, folded, h, icon, pill, visible } from "../dom.js";
 import { counted, dollars, duration, folderName, moment, tokens } from "../format.js";
 
@@ -20,19 +20,20 @@ export class Heading {
     fill(this.element, this.#top, this.#below);
   }
 
-  draw(answer) {
+  draw({ answer, follows }) {
     const { outcome, base } = this.goal;
     const title = outcome.goal.split("\n")[0].slice(0, TITLE_CHARACTERS);
     document.title = `${visible(title)} · Covey`;
     // Cost changes at every turn; the buttons must not lose the focus to that.
     if (this.#shown !== this.goal.ended) fill(this.#top, h(".grow"), h(".row", this.#actions()));
     this.#shown = this.goal.ended;
-    fill(this.#top.firstChild, h("h1", title), this.#facts());
+    const earlier = follows && h("p.small.soft.clip", `Follows “${follows}”`);
+    fill(this.#top.firstChild, earlier, h("h1", title), this.#facts());
     const { error, notes, citations } = outcome;
     const result = [
       answer.length && prose(answer),
       ...citations.map((cited, at) => citation(base, cited, at)),
-      ...notes.map((note) => h("p.small.soft", note)),
+      ...notes.map((note) => h("p.small.soft", withCode(note))),
     ];
     const parts = [
       title !== outcome.goal &&

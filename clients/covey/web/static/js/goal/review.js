@@ -77,7 +77,7 @@ export async function review(goal, server) {
     tally({ added: sum("added"), removed: sum("removed") }),
     h("span.grow"),
     chooser(".segments", "Layout", LAYOUTS, layout, drawFiles),
-    action("button", "Download", () => download(goal)),
+    action("button", "Download patch", () => download(goal)),
     buttons,
   );
   return h(".stack", bar, list);

@@ -5,12 +5,12 @@ import { prose, value } from "../content.js";
 import { fill, folded, h, icon, pill, problem, reconcile } from "../dom.js";
 import { counted, dollars, duration, tokens } from "../format.js";
 
-const LIVE_CHARACTERS = 4000;
+const NEAR_END_PIXELS = 30;
 
 export class StepPanel {
   #header = h("header");
   #entries = h(".stack");
-  #live = h("p.thought", { hidden: true });
+  #live = h(".saying", { hidden: true });
   element = h(
     "aside.card.step",
     { ariaLabel: "Step" },
@@ -36,23 +36,18 @@ export class StepPanel {
   }
 
   hear(sayings) {
-    for (const { node, kind, text } of sayings) {
-      const { facts } = this.goal.nodes.get(node) ?? {};
-      const before = this.#sayings.get(node);
-      const goesOn = kind !== "status" && before?.kind === kind && before.facts === facts;
-      this.#sayings.set(node, {
-        kind,
-        facts,
-        text: ((goesOn ? before.text : "") + text).slice(-LIVE_CHARACTERS),
-      });
-    }
-    this.#showLive();
+    for (const [node, tree] of Object.entries(sayings)) this.#sayings.set(node, tree);
+    if (this.#node?.id in sayings) this.#showLive();
   }
 
+  /** Words that grow stay in view, unless the user has scrolled away from them. */
   #showLive() {
-    const saying = this.#node?.status === "running" && this.#sayings.get(this.#node.id);
-    const text = saying && saying.facts === this.#node.facts && saying.text;
-    fill(this.#live, text).hidden = !text;
+    const { scrollTop, clientHeight, scrollHeight } = this.element;
+    const tree = (this.#node.status === "running" && this.#sayings.get(this.#node.id)) || [];
+    fill(this.#live, prose(tree)).hidden = !tree.length;
+    if (tree.length && scrollTop + clientHeight > scrollHeight - NEAR_END_PIXELS) {
+      this.element.scrollTop = this.element.scrollHeight;
+    }
   }
 
   #load = coalesced(100, async () => {

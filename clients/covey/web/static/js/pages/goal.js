@@ -98,7 +98,7 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
         ended: ENDED.includes(picture.outcome.status),
       });
       patchMark.hidden = !goal.ended || goal.outcome.tree === goal.outcome.base;
-      heading.draw(picture.answer);
+      heading.draw(picture);
       approvals(asking, goal);
     }
     panel.hear(picture.sayings);

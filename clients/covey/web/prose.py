@@ -1,15 +1,11 @@
 """Markdown as a tree of plain elements. It can hold no script, style, image or raw HTML."""
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from msgspec import Struct
 
-MAX_CHARACTERS = 100_000
-MAX_DEPTH = 40
-LINKABLE = ("http://", "https://")
+from covey import markdown
 
-_parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+LINKABLE = ("http://", "https://")
 
 
 class Element(Struct, frozen=True, omit_defaults=True):
@@ -19,23 +15,18 @@ class Element(Struct, frozen=True, omit_defaults=True):
     start: int | None = None
 
 
-def parse(text: str) -> list[Element | str]:
-    if len(text) <= MAX_CHARACTERS:
-        tokens = _parser.parse(text)
-        if _is_shallow(tokens):
-            return _children(SyntaxTreeNode(tokens))
-    return [Element("pre", [text])]
+Prose = list[Element | str]
 
 
-def _is_shallow(tokens: list[Token]) -> bool:
-    return all(token.level < MAX_DEPTH and _is_shallow(token.children or []) for token in tokens)
+def prose_of(text: str) -> Prose:
+    return _children(SyntaxTreeNode(markdown.parse(text)))
 
 
-def _children(node: SyntaxTreeNode) -> list[Element | str]:
+def _children(node: SyntaxTreeNode) -> Prose:
     return [part for child in node.children for part in _parts(child)]
 
 
-def _parts(node: SyntaxTreeNode) -> list[Element | str]:
+def _parts(node: SyntaxTreeNode) -> Prose:
     match node.type:
         case "text":
             return [node.content]
@@ -45,8 +36,6 @@ def _parts(node: SyntaxTreeNode) -> list[Element | str]:
             return [Element("code", [node.content])]
         case "fence" | "code_block":
             return [Element("pre", [node.content])]
-        case "image":
-            return [f"[image: {node.content or node.attrs['src']}]"]
         case "link" if (href := str(node.attrs["href"])).lower().startswith(LINKABLE):
             return [Element("a", _children(node), href=href)]
         case "link" | "inline":
