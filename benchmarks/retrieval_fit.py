@@ -28,11 +28,11 @@ from covey_agents.search.relevance import Relevance
 from covey_agents.workspace.snapshot import take_snapshot
 
 IMPORTANCE = {"issues": 1.0, "short": 2.0, "title": 0.3, "drawn": 0.3}
-SHRINKAGE, TIE = 2.0, 1.0
+SHRINKAGE, TIE = 6.0, 2.0
 """The penalties on a weight, and on the gap between a signal's weights for phrases and reports."""
-PRIOR = 0.3
+PRIOR = 0.15
 """What a weight shrinks towards: with few rows, signals are best trusted about equally."""
-EITHER_SIGN = ("is_", "size", "length", "nested", "used")
+EITHER_SIGN = ("is_", "size", "length")
 """Any other signal is evidence of a match, and may never count against one."""
 
 

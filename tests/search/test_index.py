@@ -79,6 +79,18 @@ def test_names_are_found_exactly(lab):
     assert [hit.passage.path for hit in rank(index, parse("认证"), 5)] == ["b.txt"]
 
 
+def test_old_versions_give_way_unless_they_are_asked_for(lab):
+    folders = ("api/v1", "api/v2", "api/legacy", ".tools")
+    index = lab.index({f"{folder}/pay.js": "function $refund() {}\n" for folder in folders})
+    for query, folder in {
+        "refund": "api/v2",
+        "v1 refund": "api/v1",
+        "legacy refund": "api/legacy",
+    }.items():
+        assert rank(index, parse(query), 1)[0].passage.path == f"{folder}/pay.js"
+    assert len(index.defining("refund")) == len(folders)
+
+
 def test_a_bonus_brings_in_a_chunk_that_shares_no_word(lab):
     index = lab.index(SHOP)
     chunk = next(n for n in range(index.chunk_count) if index.passage(n).path == "web/retry.ts")

@@ -36,6 +36,33 @@ async def test_questions_in_other_words_than_the_code(locate):
         assert [each["path"] for each in (await locate(question))["citations"]][:1] == [path]
 
 
+async def test_a_name_that_is_a_stop_word(make_repo, client):
+    router = "".join(f"app.{name} = function {name}(x) {{}};\n" for name in ("use", "all", "set"))
+    files = {
+        "lib/router.js": router,
+        "lib/usage.js": "// Use it, use all of it: it is used, and it does work.\nrun(app);\n",
+        "rules.py": "class When:\n    def then(self): ...\n",
+    }
+    async with client(make_repo(SHOP | files)) as covey:
+        for question, place in {
+            "how does use work?": ("lib/router.js", 1),
+            "Where is use defined": ("lib/router.js", 1),
+            "what does `use` do?": ("lib/router.js", 1),
+            "explain the use function": ("lib/router.js", 1),
+            "who calls use()?": ("lib/router.js", 1),
+            "what does app.all do?": ("lib/router.js", 2),
+            "arguments of the use method": ("lib/router.js", 1),
+            "what is When?": ("rules.py", 1),
+            "then": ("rules.py", 2),
+        }.items():
+            cited = (await covey.call("locate", question=question))["citations"]
+            found = await covey.call("search", query=question)
+            best = [(each["path"], each["start_line"]) for each in cited[:1] + found[:1]]
+            assert best == [place, place], question
+        for question in ("how does it work?", "what does the code do?"):
+            assert not (await covey.call("locate", question=question))["citations"]
+
+
 async def test_it_says_so_when_nothing_matches_well(locate):
     for question in [
         "xyzzy plugh",

@@ -120,9 +120,11 @@ def _fields(
 
 
 def _spellings(qualified_names: Iterable[str]) -> list[str]:
-    """`A.B.c` can be written as `c` and as `B.c`."""
+    """`A.B.c` can be written as `c` and as `B.c`, and `$c` as `c`."""
     spellings = []
     for qualified in qualified_names:
         names = qualified.split(".")[-2:]
         spellings += [names[-1], *map(".".join, pairwise(names))]
+        if names[-1].startswith("$"):
+            spellings.append(names[-1][1:])
     return spellings

@@ -1,6 +1,7 @@
 """What a path alone says about a file."""
 
 import re
+from collections.abc import Container
 from enum import IntEnum
 from functools import lru_cache
 
@@ -42,6 +43,8 @@ _FOLDER_ROLES = [(role, re.compile(pattern)) for role, pattern in _FOLDERS]
 _TEST_ROOT = re.compile(r"^test(ing|suite)?/|(^|/)src/test/|^(packages|crates)/[^/]+/test/")
 # In these layouts a folder's name is part of a package's name, as in `com/example`.
 _PACKAGE_ROOT = re.compile(r"(?<=src/main/)(java|kotlin|scala)/.*")
+_SIDE_FOLDER = re.compile(r"(?<![^/])(\.[^/]+|_?(?:legacy|deprecated|compat))/")
+_VERSION_FOLDER = re.compile(r"(?P<parent>(?:.*/)?)v(?P<number>[0-9]{1,4})/")
 
 
 def is_prose(name: str) -> bool:
@@ -86,3 +89,19 @@ def module_parts(path: str) -> list[str]:
     *folders, name = path.split("/")
     stem = name.rpartition(".")[0] or name
     return folders if folders and stem in ("__init__", "index", "mod") else [*folders, stem]
+
+
+def sidelined(paths: list[str], wanted: Container[str]) -> list[bool]:
+    """Which paths are in a hidden or legacy folder, or in `v1` where another is in `v2`.
+    A folder whose name is `wanted` does not count."""
+    versions = [_VERSION_FOLDER.match(path) for path in paths]
+    newest: dict[str, int] = {}
+    for found in filter(None, versions):
+        newest[found["parent"]] = max(newest.get(found["parent"], 0), int(found["number"]))
+    marks = []
+    for path, version in zip(paths, versions, strict=True):
+        folders = _SIDE_FOLDER.findall(path)
+        if version and int(version["number"]) < newest[version["parent"]]:
+            folders.append(f"v{version['number']}")
+        marks.append(any(folder.lstrip("._") not in wanted for folder in folders))
+    return marks

@@ -14,7 +14,7 @@ import msgspec
 
 from covey_agents.index.segment import Segment
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when the same files would give other chunks or terms."""
 
 _MOST_INDEXES = 200

@@ -70,8 +70,6 @@ class TreeIndex:
         self.searchable_count = int(self.searchable.sum())
         self.is_source = (self.searchable & (self.roles == Role.SOURCE)).astype(float)
         self.source_count = int(self.is_source.sum())
-        self.mention_counts: dict[str, float] = {}
-        """Filled as the ranker asks: how many source files mention a module's name."""
         self._line_ends = lru_cache(256)(lambda blob_id: _line_ends(blob(blob_id)))
         self.chunk_count = int(self.chunk_counts[self.live].sum())
         self._live_chunks = np.repeat(self.live, self.chunk_counts)
@@ -85,6 +83,13 @@ class TreeIndex:
     @cached_property
     def paths(self) -> list[str]:
         return [unlabel(label)[1] for label in self._labels]
+
+    @cached_property
+    def folders(self) -> Ints:
+        """A number for each file's folder."""
+        numbers: dict[str, int] = {}
+        folders = (path.rpartition("/")[0] for path in self.paths)
+        return np.array([numbers.setdefault(folder, len(numbers)) for folder in folders], np.intp)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

@@ -6,7 +6,6 @@ from itertools import groupby
 from covey_agents.index.chunks import COMMIT_TRAILER
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
-from covey_agents.index.ranking.weighting import FILLER
 from covey_agents.index.view import Passage, TreeIndex
 
 _WIDEST_LINE = 200
@@ -18,9 +17,8 @@ _COMMENT = re.compile(r"\s*(//|/?\*|#)")
 class Excerpts:
     def __init__(self, index: TreeIndex, query: Query) -> None:
         self._index = index
-        stems = [stem for stem in query.stems if stem not in FILLER] or list(query.stems)
         # The stemmer turns a final `y` into `i`, which the text does not have.
-        self._stems = [stem.removesuffix("i") or stem for stem in stems[:_MOST_STEMS]]
+        self._stems = [stem.removesuffix("i") or stem for stem in query.search_stems[:_MOST_STEMS]]
 
     def best_lines(self, passage: Passage, count: int) -> str:
         """The few lines with most of the query's words, numbered; and a commit's date and files."""

@@ -7,7 +7,7 @@ from covey_agents.index import terms
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
 from covey_agents.index.ranking.ranker import Ranked
-from covey_agents.index.ranking.weighting import FILLER, VAGUE
+from covey_agents.index.ranking.stop_words import STOP_WORDS
 from covey_agents.index.segment import Field
 from covey_agents.index.view import TreeIndex
 
@@ -22,11 +22,14 @@ class Relevance:
     def __init__(self, index: TreeIndex, query: Query) -> None:
         words = list(dict.fromkeys(terms.words(query.title)))[:_MOST_WORDS]
         stems = {word: own[-1] for word in words if (own := terms.all_stems(word))}
-        subject = [word for word, stem in stems.items() if stem not in FILLER | VAGUE]
+        subject = [word for word, stem in stems.items() if stem not in STOP_WORDS]
         known = set(index.find(Field.STEM, terms.keys([stems[w] for w in subject])).term.tolist())
         self.unknown_words = [word for place, word in enumerate(subject) if place not in known]
-        self._has_subject = len(words) == 1 or bool(
-            query.code_stems or set(query.stems) - FILLER - VAGUE
+        names = (name for name, sureness in query.names.items() if sureness == 1)
+        self._has_subject = (
+            len(words) == 1
+            or not query.stems.keys() <= STOP_WORDS
+            or any(map(index.defining, names))
         )
         # A small repository lacks most everyday words, so there a missing one says little.
         surprise = min(1, index.chunk_count / _WIDE_VOCABULARY_CHUNKS)

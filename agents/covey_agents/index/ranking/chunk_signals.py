@@ -9,12 +9,12 @@ from covey_agents.index.postings import Ints, spans
 from covey_agents.index.ranking.file_signals import chosen_names, files_at
 from covey_agents.index.ranking.query import Query
 from covey_agents.index.ranking.weighting import (
-    FILLER,
     MOST_PAIRS,
     Floats,
     Signals,
     Weighted,
     rarity_of,
+    scaled,
     summed,
 )
 from covey_agents.index.segment import Field
@@ -61,13 +61,13 @@ class ChunkSignals:
         letters = np.array([len(stem) + 1.0 for stem in stems.stems])
         spelt = self._sum(chunk, letters[term]) / (self._rows["symbol_bytes"] + 2.0)
         return {
-            "text": _scaled(text),
-            "text_title": _scaled(title),
-            "text_code": _scaled(code),
-            "text_prose": _scaled(prose),
+            "text": scaled(text),
+            "text_title": scaled(title),
+            "text_code": scaled(code),
+            "text_prose": scaled(prose),
             "covers": covers,
             "covers_title": covers_title,
-            "symbol": _scaled(self._sum(chunk, stems.whole[term])),
+            "symbol": scaled(self._sum(chunk, stems.whole[term])),
             "symbol_title": self._sum(chunk, shares[1][term]),
             "symbol_covered": np.minimum(spelt, 1),
         }
@@ -77,7 +77,7 @@ class ChunkSignals:
         query = self._query
         sequence = query.sequence[: 4 * MOST_PAIRS]
         pairs = terms.pair_keys(terms.keys(sequence))
-        meant = np.array([stem not in FILLER for stem in sequence], float)
+        meant = np.array([stem not in query.filler for stem in sequence], float)
         keys, first = np.unique(pairs, return_index=True)
         weight = np.maximum((meant[:-1] + meant[1:])[first] / 2, 0.1) ** 2
         in_title = first < query.title_length - 1
@@ -88,7 +88,7 @@ class ChunkSignals:
         damping = (1 + self._lengths / (4 * _USUAL_LENGTH)) ** -0.5
         quoted = self._sum(chunk, _shares(weight)[term])
         return {
-            "phrases": _scaled(self._sum(chunk, weight[term]) * damping),
+            "phrases": scaled(self._sum(chunk, weight[term]) * damping),
             "phrases_title": self._sum(chunk, _shares(weight * in_title)[term]),
             "phrases_rare": np.log1p(self._sum(chunk, ((having <= 4) * weight / 10)[term])),
             "quoted": quoted**3 * min(len(keys), 4) / 2,
@@ -101,7 +101,7 @@ class ChunkSignals:
         share = np.array([query.names[name] for name in names]) / np.sqrt(rivals)
         in_title = np.array([name in query.title_names for name in names], float)
         qualified = np.array(["." in name for name in names], float)
-        exact = np.array([name == query.title.removesuffix("()") for name in names], float)
+        exact = np.array([name == query.subject for name in names], float)
         term, chunk, _ = self._here(matches)
         return {
             "defines": np.minimum(self._sum(chunk, share[term]), 1),
@@ -147,10 +147,6 @@ class ChunkSignals:
 
     def _sum(self, chunks: Ints, amounts: Floats) -> Floats:
         return summed(chunks, amounts, len(self.numbers))
-
-
-def _scaled(scores: Floats) -> Floats:
-    return scores / (scores.max(initial=0) or 1)
 
 
 def _shares(weights: Floats) -> Floats:

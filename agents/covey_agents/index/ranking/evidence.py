@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey_agents.index.paths import Role
+from covey_agents.index import terms
+from covey_agents.index.paths import Role, sidelined
 from covey_agents.index.postings import Ints
 from covey_agents.index.ranking.chunk_signals import ChunkSignals
 from covey_agents.index.ranking.file_signals import shortlist, tree_signals
 from covey_agents.index.ranking.query import Query
 from covey_agents.index.ranking.surroundings import surroundings
-from covey_agents.index.ranking.weighting import Floats, Signals, weigh
+from covey_agents.index.ranking.weighting import Floats, Signals, scaled, weigh
 from covey_agents.index.view import TreeIndex
 
 _ABSOLUTE = ("module", "named", "frame", "depth")
@@ -20,6 +21,8 @@ _ABSOLUTE = ("module", "named", "frame", "depth")
 
 class Evidence(NamedTuple):
     files: Ints
+    main: NDArray[np.bool_]
+    """Which files are the project's own, current source."""
     file_signals: Signals
     chunks: Ints
     firsts: Ints
@@ -52,22 +55,32 @@ def gather(
         files = np.array([*files, *(file for file in added if allowed[file])], np.intp)
     if not len(files):
         return None
-    signals = {name: values[files] for name, values in of_tree.items()}
-    for name in of_tree:
-        if name not in _ABSOLUTE:
-            signals[name] /= signals[name].max() or 1
-    signals["module"] = np.minimum(signals["module"], 1)
+    chunks = ChunkSignals(index, query, stems, files)
+    firsts = chunks.owners.searchsorted(np.arange(len(files)))
     roles = index.roles[files]
-    signals |= {
+    paths = [index.path(file) for file in files.tolist()]
+    aside = np.array(sidelined(paths, terms.words(query.title.lower())))
+    aside |= (roles == Role.EXAMPLE) | (roles == Role.VENDORED)
+    main = (roles == Role.SOURCE) & ~aside
+    signals = {
+        name: np.minimum(values[files], 1) if name in _ABSOLUTE else scaled(values[files])
+        for name, values in of_tree.items()
+    }
+    signals |= surroundings(index, stems, files, first[files]) | {
         "size": np.log1p(index.lengths[files] / 200) / 2,
         "is_test": (roles == Role.TEST).astype(float),
         "is_prose": ((roles == Role.DOC) | (roles == Role.COMMIT)).astype(float),
-        "is_aside": ((roles == Role.EXAMPLE) | (roles == Role.VENDORED)).astype(float),
+        "is_aside": aside.astype(float),
         "is_data": (roles == Role.DATA).astype(float),
+        "has_functions": np.maximum.reduceat(chunks.signals["is_function"], firsts),
+        "first_place": standing(first[files], main),
     }
-    signals |= surroundings(index, stems, files, first[files])
-    chunks = ChunkSignals(index, query, stems, files)
-    firsts = chunks.owners.searchsorted(np.arange(len(files)))
-    signals["has_functions"] = np.maximum.reduceat(chunks.signals["is_function"], firsts)
-    signals["first_place"] = (roles == Role.SOURCE) / np.sqrt(1 + np.arange(len(files)))
-    return Evidence(files, signals, chunks.numbers, firsts, chunks.owners, chunks.signals, report)
+    return Evidence(
+        files, main, signals, chunks.numbers, firsts, chunks.owners, chunks.signals, report
+    )
+
+
+def standing(scores: Floats, among: NDArray[np.bool_]) -> Floats:
+    """1 for the best of the files `among`, falling with each place; 0 for the other files."""
+    places = np.lexsort((-scores, ~among)).argsort()
+    return np.where(among, (1.0 + places) ** -0.5, 0)

@@ -40,16 +40,11 @@ _FIRST_PASS = {
 def tree_signals(index: TreeIndex, query: Query, stems: Weighted) -> Signals:
     size = len(index.live)
     term, file, times = stems.matches
-    lengths = index.relative_lengths[file]
-    strength = saturated(times, lengths, k=4.0, b=0.4)
+    strength = saturated(times, index.relative_lengths[file], k=4.0, b=0.4)
     signals = {
         "text": summed(file, strength * stems.whole[term], size),
         "text_title": summed(file, strength * stems.title[term], size),
-        "covers_title": summed(file, stems.title[term], size) ** 2,
-        "text_prose": summed(file, strength * stems.prose[term], size),
     }
-    dense = saturated(times, lengths, k=12.0, b=0.8)
-    signals["topic"] = summed(file, dense * np.sqrt(stems.whole)[term], size)
     for name, field in [("symbols", Field.SYMBOL), ("path", Field.PATH)]:
         term, file, times = index.find(field, stems.keys)
         strength = times / (times + 1.0)

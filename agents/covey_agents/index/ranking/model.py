@@ -6,10 +6,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from covey_agents.index.ranking.evidence import Evidence
-from covey_agents.index.ranking.weighting import Floats, Signals
+from covey_agents.index.ranking.evidence import Evidence, standing
+from covey_agents.index.ranking.weighting import Floats, Signals, scaled
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+_OF_SHAPE = ("length", "is_function", "is_class", "is_text")
+"""These choose among a file's chunks, and say nothing of the file."""
 
 Weights = dict[str, tuple[float, float]]
 """Each signal's weight for a phrase, and for a bug report."""
@@ -35,22 +37,25 @@ def fitted() -> Model:
 
 
 def file_inputs(evidence: Evidence, chunk_scores: Floats) -> Signals:
-    """A file's own signals, and the best of its chunks'."""
-    names = [name for name in evidence.chunk_signals if name not in _OF_SHAPE]
-    best = evidence.best_of_each_file(np.array([evidence.chunk_signals[name] for name in names]))
-    top = chunk_scores.max()
-    mass = np.add.reduceat(np.exp(np.maximum(chunk_scores - top, -30)), evidence.firsts)
-    return (
-        evidence.file_signals
-        | {f"chunk_{name}": values for name, values in zip(names, best, strict=True)}
-        | {
-            "best_chunk": (evidence.best_of_each_file(chunk_scores) - top) / 5,
-            "all_chunks": np.log(mass) / 5,
-        }
-    )
-
-
-_OF_SHAPE = ("length", "is_function", "is_class", "is_text")
+    """A file's own signals, and what its chunks add up to."""
+    chunks, best_of = evidence.chunk_signals, evidence.best_of_each_file
+    names = [name for name in chunks if name not in _OF_SHAPE]
+    best = dict(zip(names, best_of(np.array([chunks[name] for name in names])), strict=True))
+    behind = chunk_scores - chunk_scores.max()
+    mass = np.log(np.add.reduceat(np.exp(np.maximum(behind, -30)), evidence.firsts))
+    covering = np.add.reduceat(chunks["covers_title"] ** 3, evidence.firsts)
+    return {
+        **evidence.file_signals,
+        **{f"chunk_{name}": values for name, values in best.items()},
+        "best_chunk": best_of(behind) / 5,
+        "best_function": best_of(chunks["text"] * chunks["is_function"]),
+        "all_chunks": mass / 5,
+        "covering_chunks": scaled(np.log1p(covering)),
+        "chunks_place": standing(mass, evidence.main),
+        "title_place": standing(best["text_title"], evidence.main),
+        # A test or a doc is wanted mostly when the query is a piece of it.
+        "is_quoted_aside": best["quoted"] * ~evidence.main,
+    }
 
 
 def _score(signals: Signals, weights: Weights, report: float) -> Floats:

@@ -1,15 +1,20 @@
 """Read a query, be it a name, a question or a whole bug report."""
 
 import re
-from collections import Counter
-from itertools import pairwise
+from collections import defaultdict
+from itertools import chain, cycle, pairwise
 from typing import NamedTuple
 
 from covey_agents.index import terms
 from covey_agents.index.paths import is_file_name, module_parts
+from covey_agents.index.ranking.stop_words import FILLER, STOP_WORDS, VAGUE
 
 MOST_CHARACTERS = 12_000
 """Of a longer query, the start and the end count: a log's cause is usually at its end."""
+
+_IN_TRACE, _IN_COMPOUND = 0.3, 0.5
+"""What a stem counts for in a traceback, which is long and mostly about bystanders, and in an
+identifier of several words, which has a stem for each and one for the whole."""
 
 _COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
 _URL = re.compile(r"https?://\S+")
@@ -17,11 +22,28 @@ _CODE = re.compile(r"```.*?```|`[^`\n]+`|^(?:\t|    |>>> |\.\.\. |In \[)[^\n]*",
 _DOTTED = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*(?:(?:\.|::|#|->)[A-Za-z_$][\w$]*)*\(?")
 _JOINT = re.compile(r"\.|::|#|->")
 _CODE_SHAPE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_KIND = "(?:function|method|class|macro|hook)"
+_LABELLED = re.compile(rf"`(\w+)`|\bthe (\w+) {_KIND}\b", re.IGNORECASE)
+_SUBJECT = re.compile(
+    rf"""(?: ^ | \b(?:does|is|calls|uses|of|explain|find|show|{_KIND})\s )
+    (?: the\s(?=\w+\s{_KIND}) )? `?(\w+)[()`]{{0,3}} (?: \s{_KIND} )?
+    (?: \s(?:do|work|defined|implemented|called|used|live) )? \W*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _PLACE = re.compile(
     r"(?<![\w./\\-])([\w./\\-]+\.[A-Za-z]{1,4})\b"
     r"(?:(?:\", line |:|#L|:line |\()(\d{1,7}))?(?:(?:, in |: in | in )(\w+))?"
 )
-_INNERMOST_FIRST = re.compile(r"^\s+at \S|^goroutine \d|^\s+from \S+:\d+:in ", re.MULTILINE)
+_TRACE = re.compile(
+    r"""^((?:
+        [ \t]*File\ ".*,\ line\ \d.*\n.*    # Python: a frame and its line of code
+        | \S+\.py(?::\d+:|\ in\ ).*\n.*       # pytest, IPython
+        | [ \t]*(?:-+>\ *)?\d+\ .*             # a numbered listing
+        | [ \t]+at\ \S.*\d\)?                  # JavaScript, Java, C#
+    )$)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_INNERMOST_FIRST = re.compile(r"^[ \t]+(at \S|from \S+:\d+:in )|^goroutine \d", re.MULTILINE)
 
 
 class Place(NamedTuple):
@@ -38,7 +60,8 @@ class Place(NamedTuple):
 
 class Query(NamedTuple):
     title: str
-    stems: Counter[str]
+    stems: dict[str, float]
+    """How often each occurs."""
     title_stems: set[str]
     code_stems: set[str]
     """Of what is written as code."""
@@ -54,6 +77,15 @@ class Query(NamedTuple):
     """Dotted names and their beginnings, spelt as paths."""
     places: list[Place]
     """The innermost frame last."""
+    subject: str
+    """The name that is all the query asks about, if there is one."""
+    filler: frozenset[str]
+    vague: frozenset[str]
+    """The stop words, without those that the title uses as names, as in `app.use`."""
+
+    @property
+    def search_stems(self) -> list[str]:
+        return [stem for stem in self.stems if stem not in self.filler] or list(self.stems)
 
 
 def parse(text: str) -> Query:
@@ -64,23 +96,31 @@ def parse(text: str) -> Query:
     places = _places(text)
     text = _without(_URL, text)
     title, _, body = text.partition("\n")
-    title_sequence, title_stems = _stems(title)
-    body_sequence, body_stems = _stems(body)
-    code = "\n".join(_CODE.findall(text))
-    names = _names(text, set(terms.words(code)))
+    pieces = zip(_TRACE.split(body), cycle([1, _IN_TRACE]))
+    sequence, stems = _counted([(title, 1), *pieces])
+    title_sequence, title_stems = _counted([(title, 1)])
+    subject = "" if body else _stop_word_asked_about(title)
+    labelled = dict.fromkeys(filter(None, chain([subject], *_LABELLED.findall(title))), 1.0)
+    title_names = _names(title, set()) | labelled
+    names = _names(text, set(terms.words("\n".join(_CODE.findall(text))))) | labelled
+    sure = (terms.all_stems(name) for name, sureness in title_names.items() if sureness == 1)
+    as_names = {own[0] for own in sure if len(own) == 1}
     code_names = " ".join(name for name, sureness in names.items() if sureness == 1)
     return Query(
         title=title,
-        stems=Counter(title_stems + body_stems),
+        stems=stems,
         title_stems=set(title_stems),
-        code_stems=set(_stems(code_names)[1]),
-        prose_stems=set(_stems(_CODE.sub(" ", body))[1]),
-        sequence=title_sequence + body_sequence,
+        code_stems=set(terms.all_stems(code_names)),
+        prose_stems=set(terms.all_stems(_CODE.sub(" ", body))),
+        sequence=sequence,
         title_length=len(title_sequence),
         names=names,
-        title_names=set(_names(title, set())),
+        title_names=set(title_names),
         modules=_modules(text),
         places=places,
+        subject=subject or title.strip("`").removesuffix("()"),
+        filler=(STOP_WORDS if subject else FILLER) - as_names,
+        vague=VAGUE - as_names,
     )
 
 
@@ -89,11 +129,24 @@ def _without(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(" ", text).strip() or text
 
 
-def _stems(text: str) -> tuple[list[str], list[str]]:
-    """The parts in order; and those with the whole words."""
-    split = [terms.cached_stems(word) for word in terms.words(text)]
-    sequence = [part for parts, _ in split for part in parts]
-    return sequence, sequence + [whole for _, whole in split if whole]
+def _counted(texts: list[tuple[str, float]]) -> tuple[list[str], dict[str, float]]:
+    """The stems of the words' parts in order, and all stems with their weighted counts."""
+    sequence: list[str] = []
+    counts: dict[str, float] = defaultdict(float)
+    for text, weight in texts:
+        for parts, whole in map(terms.cached_stems, terms.words(text)):
+            sequence += parts
+            for stem in parts:
+                counts[stem] += weight * _IN_COMPOUND if whole else weight
+            if whole:
+                counts[whole] += weight * _IN_COMPOUND
+    return sequence, dict(counts)
+
+
+def _stop_word_asked_about(line: str) -> str:
+    """The subject of a question that has only stop words: `use` in "how does use work?"."""
+    only_stop_words = STOP_WORDS.issuperset(terms.all_stems(re.sub(_KIND, "", line)))
+    return found[1] if only_stop_words and (found := _SUBJECT.search(line)) else ""
 
 
 def _names(text: str, in_code: set[str]) -> dict[str, float]:

@@ -9,11 +9,12 @@ import numpy as np
 from covey_agents.index import terms
 from covey_agents.index.paths import Role, module_parts
 from covey_agents.index.postings import Ints
-from covey_agents.index.ranking.weighting import Floats, Signals, Weighted, summed
-from covey_agents.index.segment import Field
-from covey_agents.index.view import TreeIndex
+from covey_agents.index.ranking.weighting import Floats, Signals, Weighted, scaled, summed
+from covey_agents.index.view import TreeIndex, only
 
 _SHORTEST_PREFIX = 3
+_LEAST_FOLDER_WORDS = 2000
+"""Added to each folder, so that one mention does not make a small folder stand out."""
 
 
 class _Name(NamedTuple):
@@ -23,7 +24,6 @@ class _Name(NamedTuple):
     folder: str
     folder_stems: tuple[str, ...]
     """Of the two nearest folders, without the name's own."""
-    depth: int
 
 
 @lru_cache(maxsize=4096)
@@ -33,18 +33,18 @@ def _name_of(path: str) -> _Name:
     stems = tuple(dict.fromkeys(part for parts, _ in split for part in parts))
     folder_stems = tuple(sorted(set(terms.all_stems(" ".join(folders[-2:]))).difference(stems)))
     whole = split[0][1] if len(split) == 1 else None
-    return _Name(module, stems, whole, path.rpartition("/")[0], folder_stems, len(folders))
+    return _Name(module, stems, whole, path.rpartition("/")[0], folder_stems)
 
 
 def surroundings(index: TreeIndex, stems: Weighted, files: Ints, first: Floats) -> Signals:
     """`first` has the shortlisted files' first scores."""
     names = [_name_of(index.path(file)) for file in files.tolist()]
     roles = index.roles[files]
-    first = first / (first.max() or 1)
+    first = scaled(first)
     return (
         _spelling(stems, names)
         | _neighbours(names, first, roles)
-        | {"used": _use(index, names), "nested": np.array([name.depth / 4 for name in names])}
+        | {"folder": _folder_topic(index, stems, files)}
     )
 
 
@@ -87,10 +87,18 @@ def _neighbours(names: list[_Name], first: Floats, roles: Ints) -> Signals:
     }
 
 
-def _use(index: TreeIndex, names: list[_Name]) -> Floats:
-    """How many source files mention the module's name."""
-    known = index.mention_counts
-    if new := list({name.module for name in names}.difference(known)):
-        term, file, _ = index.find(Field.WORD, terms.keys(new))
-        known.update(zip(new, summed(term, index.is_source[file], len(new)).tolist(), strict=True))
-    return np.log1p([known[name.module] for name in names]) / 4
+def _folder_topic(index: TreeIndex, stems: Weighted, files: Ints) -> Floats:
+    """How much more the sources in each file's folder use the title's words than all sources do."""
+    folders, of_file = np.unique(index.folders[files], return_inverse=True)
+    # All other folders share the last column.
+    columns = np.full(len(index.live), len(folders))
+    columns[folders] = np.arange(len(folders))
+    columns, width = columns[index.folders], len(folders) + 1
+    term, file, times = only(stems.matches, stems.title[stems.matches.term] > 0)
+    cells = term * width + columns[file]
+    counts = summed(cells, times * index.is_source[file], len(stems.keys) * width).reshape(
+        -1, width
+    )
+    lengths = summed(columns, index.lengths * index.is_source, width)
+    expected = np.outer(counts.sum(1) + 1, (lengths + _LEAST_FOLDER_WORDS) / (lengths.sum() + 1))
+    return scaled((stems.title @ np.log1p(counts / expected))[of_file])

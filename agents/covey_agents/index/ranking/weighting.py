@@ -19,24 +19,6 @@ Signals = dict[str, Floats]
 
 MOST_STEMS, MOST_PAIRS, _MOST_JOINED = 150, 300, 30
 
-FILLER = frozenset(
-    terms.all_stems("""
-        a about also am an and any are as at be been being but by can could did do does doing done
-        each for from had happen has have he here how i if in into is it its just me might must my
-        no not of on or our over s she should so some such t than that the their them then there
-        these they this those to too us very via was we were what when where whether which while
-        who why will with without would you your
-    """)
-)
-VAGUE = frozenset(
-    terms.all_stems("""
-        actually code codebase define explain find function get handle implement implementation
-        live locate logic look mean perform place please project repo repository responsible show
-        support take tell use way work
-    """)
-)
-"""Words for asking about code. Unlike `FILLER`, they are sometimes what is asked about."""
-
 
 class Weighted(NamedTuple):
     """A query's distinct stems, and what each weighs in the whole query and in parts of it."""
@@ -55,13 +37,13 @@ def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> 
     """`report_words` has the share of all bug reports in which a stem occurs."""
 
     def meaning(stem: str) -> float:
-        if stem in FILLER:
+        if stem in query.filler:
             return 0.05
-        if stem in VAGUE:
+        if stem in query.vague:
             return 0.3
         return 1.0 if stem in query.title_stems else 1 / (1 + 4 * report_words.get(stem, 0))
 
-    stems = [stem for stem in query.stems if stem not in FILLER] or list(query.stems)
+    stems = query.search_stems
     if len(stems) > MOST_STEMS:
         ranked = sorted(stems, key=lambda s: (s not in query.title_stems, -query.stems[s]))
         kept = set(ranked[:MOST_STEMS])
@@ -76,17 +58,18 @@ def weigh(index: TreeIndex, query: Query, report_words: Mapping[str, float]) -> 
     # A word that is all over the tests may still single out one source file.
     rarity = 1 + (rarity + np.minimum(rarity_of(in_source, index.source_count), rarity + 1)) / 2
     groups = (query.title_stems.union(joined), query.code_stems, query.prose_stems)
-    table = [(meaning(s), query.stems[s] or 1, *(s in group for group in groups)) for s in stems]
+    table = [(meaning(s), query.stems.get(s, 1), *(s in group for group in groups)) for s in stems]
     meant, times, in_title, in_code, in_prose = np.array(table, float).reshape(-1, 5).T
     base = rarity * meant / (1 + np.arange(len(stems)) / 100)
     whole = base * 3 * times / (times + 2)
-    return Weighted(stems, keys, matches, whole, base * in_title, whole * in_code, whole * in_prose)
+    title = base * in_title * np.minimum(times, 1)
+    return Weighted(stems, keys, matches, whole, title, whole * in_code, whole * in_prose)
 
 
 def _joined_words(index: TreeIndex, query: Query) -> list[str]:
     """`query set` as `queryset`, if that is in the name of a definition."""
     words = [word.lower() for word in terms.words(query.title)[:_MOST_JOINED]]
-    pairs = (pair for pair in pairwise(words) if FILLER.isdisjoint(pair))
+    pairs = (pair for pair in pairwise(words) if query.filler.isdisjoint(pair))
     stems = [stem for pair in pairs for stem in terms.all_stems("".join(pair))[-1:]]
     new = [stem for stem in dict.fromkeys(stems) if stem not in query.stems]
     found = index.find(Field.SYMBOL, terms.keys(new)).term
@@ -106,3 +89,8 @@ def saturated(times: Ints, relative_length: Floats, k: float, b: float) -> Float
 
 def summed(units: Ints, amounts: Floats, size: int) -> Floats:
     return np.bincount(units, amounts, size).astype(float, copy=False)
+
+
+def scaled(scores: Floats) -> Floats:
+    """As shares of the best."""
+    return scores / (scores.max(initial=0) or 1)
