@@ -71,6 +71,23 @@ async def test_limits_and_filters(search):
     assert await search(query, path="test") == []
 
 
+async def test_a_file_that_a_rule_denies_takes_no_place_in_any_result(make_repo, client):
+    rules = '[policy]\nrules = [{ action = "deny", effect = "read", path = "vault/*" }]\n'
+    hidden = "from shop.cart import Cart\ndef discount(): return Cart().apply_discount(1)\n"
+    repo = make_repo(SHOP | {"covey.toml": rules, "vault/discount.py": hidden})
+    (repo / "alias").symlink_to("vault")
+    async with client(repo) as covey:
+        assert paths(await covey.call("search", query="discount", limit=1)) == {"shop/cart.py"}
+        for result in (
+            await covey.call("grep", pattern="discount"),
+            await covey.call("locate", question="apply_discount"),
+        ):
+            assert "shop/cart.py" in str(result) and "vault" not in str(result)
+        with pytest.raises(CoveyError) as raised:
+            await covey.call("grep", pattern="discount", path="alias/discount.py")
+        assert raised.value.code == "denied"
+
+
 async def test_no_match_is_an_empty_list(search):
     for query in ("zzyzx", "???", "x" * 200_000, "<!--" * 5000, "a." * 50_000 + "("):
         assert paths(await search(query)) <= set(SHOP)

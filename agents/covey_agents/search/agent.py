@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated
 
 from pydantic import Field
@@ -11,15 +10,18 @@ from covey_agents.config.settings import Settings
 from covey_agents.index.access import Indexes
 from covey_agents.index.ranking.query import Query, parse
 from covey_agents.search import graph, grep, hits, memory
+from covey_agents.search.filters import Filter, allowed_files, path_rules
 from covey_agents.search.locate import answer, candidates
 from covey_agents.search.nearby import Nearby
 from covey_agents.search.reranking import Reranker
 from covey_agents.search.sources import capabilities as outside
 from covey_agents.search.sources.datasets import Datasets, Passage, Source
+from covey_agents.workspace.guard import guard_paths
 from covey_bus.agent import Agent
 from covey_bus.context import Context
 from covey_protocol.answers import Answer
 from covey_protocol.errors import Code, CoveyError
+from covey_protocol.policy import may_read
 
 MOST_HITS = 1000
 _FIRST_INDEX_SECONDS = 3600
@@ -30,6 +32,8 @@ def build(settings: Settings) -> Agent:
     agent = Agent("search")
     indexes = Indexes(settings.home)
     agent.on_idle(indexes.release)
+    agent.on_idle(allowed_files.cache_clear)
+    guard_paths(agent, indexes.trees)
     grep.register(agent, indexes.trees)
     graphs = graph.register(agent, indexes.trees)
     nearby, rerank = Nearby(settings.knowledge), Reranker(settings)
@@ -54,8 +58,8 @@ def build(settings: Settings) -> Agent:
         index = await indexes.open(ctx)
         bonuses = await nearby.bonuses(ctx, index, query)
         nearby.announce_notes(ctx)
-        request = hits.Request(query, limit, per_file, source, path, language)
-        ranked = hits.find(index, request, parsed, bonuses)
+        wanted = Filter(path_rules(ctx.scope.policy), source, path, language)
+        ranked = hits.find(index, hits.Request(query, limit, per_file, wanted), parsed, bonuses)
         found = hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
         if source or path or language:
             return found
@@ -66,8 +70,14 @@ def build(settings: Settings) -> Agent:
         """Answer with the best-matching definitions and docs, without a model."""
         parsed = _parsed(question)
         index = await indexes.open(ctx)
-        best, docs = candidates(index, parsed, await nearby.bonuses(ctx, index, question))
-        callers = partial(graphs.callers, index.tree, mentioning=index.mentioning)
+        readable = allowed_files(index, Filter(path_rules(ctx.scope.policy)))
+        bonuses = await nearby.bonuses(ctx, index, question)
+        best, docs = candidates(index, parsed, readable, bonuses)
+
+        def callers(path: str, name: str, limit: int) -> list[tuple[str, int, str]]:
+            calls = graphs.callers(index.tree, path, name, limit, index.mentioning)
+            return [call for call in calls if may_read(ctx.scope.policy, call[0])]
+
         found = await asyncio.to_thread(answer, index, parsed, best, docs, callers)
         opening = _NO_MODEL if ctx.direct and ctx.scope.model is None else ""
         notes = [*found.notes, *nearby.take_notes(ctx)]

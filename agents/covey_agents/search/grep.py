@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from functools import cache
 
 from covey_agents.workspace.paths import globs_under
 from covey_agents.workspace.store import FOLDER
@@ -59,7 +60,7 @@ def _pathspecs(view: View, path: str, glob: str) -> list[str]:
 
 
 async def _hits(view: View, pattern: str, pathspecs: list[str]) -> AsyncGenerator[str, None]:
-    git = view.store.git
+    git, may_read = view.store.git, cache(view.may_read)
     options = ("grep", "--perl-regexp", "-I", "-z", "--line-number", "--column")
     # A line of a CRLF file ends before its CR.
     expression = "(*ANYCRLF)" + pattern if "$" in pattern else pattern
@@ -75,9 +76,10 @@ async def _hits(view: View, pattern: str, pathspecs: list[str]) -> AsyncGenerato
     try:
         with suppress(asyncio.IncompleteReadError):
             while True:
-                name = (await process.stdout.readuntil(b"\0"))[len(view.tree) + 1 : -1]
+                path = os.fsdecode((await process.stdout.readuntil(b"\0"))[len(view.tree) + 1 : -1])
                 line, column, text = (await process.stdout.readuntil()).split(b"\0", 2)
-                yield f"{shown(os.fsdecode(name))}:{int(line)}:{_excerpt(text, int(column))}"
+                if may_read(path):
+                    yield f"{shown(path)}:{int(line)}:{_excerpt(text, int(column))}"
         problem = (await process.stderr.read()).decode(errors="replace")
         if await process.wait() > 1:
             cause = problem.strip().rpartition(": ")[2]

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Callable, Mapping
 
+import numpy as np
+from numpy.typing import NDArray
+
 from covey_agents.index.chunks import Kind
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
@@ -25,11 +28,11 @@ Callers = Callable[[str, str, int], list[tuple[str, int, str]]]
 
 
 def candidates(
-    index: TreeIndex, query: Query, bonuses: Mapping[int, float] = {}
+    index: TreeIndex, query: Query, allowed: NDArray[np.bool_], bonuses: Mapping[int, float] = {}
 ) -> tuple[list[Ranked], list[Ranked]]:
     """The best of everything, and the best of the docs."""
-    docs = rank(index, query, _MOST_DOCS, allowed=index.roles == Role.DOC)
-    return rank(index, query, _MOST_DEFINITIONS, _MOST_OF_A_FILE, bonuses=bonuses), docs
+    docs = rank(index, query, _MOST_DOCS, allowed=allowed & (index.roles == Role.DOC))
+    return rank(index, query, _MOST_DEFINITIONS, _MOST_OF_A_FILE, allowed, bonuses), docs
 
 
 def answer(

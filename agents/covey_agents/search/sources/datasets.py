@@ -8,13 +8,13 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from covey_agents.config.sources import RagflowSettings
-from covey_agents.search import hits
+from covey_agents.search import filters, hits
 from covey_agents.search.sources.marking import untrusted
 from covey_bus.context import Context
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.policy import Policy, Request, Rule, judge
 
-Source = Literal[hits.Source, "ragflow"]
+Source = Literal[filters.Source, "ragflow"]
 
 # Scores of two engines cannot be compared, so a passage takes every third place.
 OWN_HITS_A_PASSAGE = 2
