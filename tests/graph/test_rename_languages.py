@@ -46,6 +46,7 @@ CASES = {
                 Route.prototype.«old» = function () {};
                 Route.prototype.run = function () { this.«old»(); each(function () { this.old(); }); };
                 """,
+            "other.js": "class Other { old() {} }\n",
             "a.js": "const R = require('./route');\nlet r;\nr = new R();\nr.«old»();\n",
         },
     ),
@@ -69,6 +70,75 @@ CASES = {
                   };
                 }
                 """,
+        },
+    ),
+    "typescript's object literals and closures": (
+        "Shape.old",
+        {
+            "a.ts": """\
+                interface Shape { «old»(): void }
+                class Other { old() {} }
+                type Visit = (shape: Shape) => void;
+                function draw(scale: number, options: { shapes: Shape[] }, visit?: Visit): Shape {
+                  const old = () => {}, one: Shape = { «old→fresh: old» };
+                  draw(1, { shapes: [{ «old»() {} }] }, (each) => each.«old»());
+                  options.shapes.filter(Boolean).forEach(each => each.«old»());
+                  const { shapes } = options; shapes[0].«old»();
+                  return scale ? { «old»: () => {} } : ({ «old»() {} } as Shape);
+                }
+                function f<T extends Shape>(t: T, make: () => Shape, all: Map<string, Shape>) {
+                  t.«old»(); make().«old»(); all.get('a').«old»(); const other: Other = { old() {} };
+                }
+                type Parts = Shape['«old»'] | Pick<Shape, 'a' | '«old»'> | Other['old'] | 'old';
+                """
+        },
+    ),
+    "typescript's unions": (
+        "Cat.old",
+        {
+            "a.ts": """\
+                class Cat { «old»() {} }
+                class Dog { «old»() {} }
+                class Car { old() {} }
+                type Pet = Cat | Dog;
+                function f(pet: Pet, cat: Cat) { pet.«old»(); cat.onclick = () => {}; cat.«old»(); }
+                let g: typeof Cat.prototype.«old»; jest.spyOn(Cat.prototype, '«old»');
+                """
+        },
+    ),
+    "go interfaces": (
+        "Base.Old",
+        {
+            "a.go": """\
+                package p
+                import "bytes"
+                type Node interface { «Old»(a, b int); Kind() }
+                type Base struct{}
+                func (Base) «Old»(a int, b int) {}
+                type Leaf struct{ Base }
+                func (Leaf) Kind() {}
+                type Tree struct{}
+                func (Tree) «Old»(a, b int) {}
+                func (Tree) Kind() {}
+                type Half struct{}
+                func (Half) Old(a, b int) {}
+                type Unary struct{}
+                func (Unary) Old(a int) {}
+                func (Unary) Kind() {}
+                func two() (Half, Node)
+                func f(buffer bytes.Buffer) {
+                  half, node := two()
+                  half.Old(1, 2); node.«Old»(1, 2); new(Tree).«Old»(1, 2); buffer.Old(1, 2)
+                }
+                """
+        },
+    ),
+    "go's embedded types and build targets": (
+        "Old",
+        {
+            "a.go": "package p\ntype T struct{ *«Old» }\nvar t = T{«Old»: nil}\nvar u = t.«Old»\n",
+            "old_linux.go": "package p\ntype «Old» struct{}\n",
+            "old_windows.go": "package p\ntype «Old» struct{}\n",
         },
     ),
     "go functions": (
@@ -137,12 +207,41 @@ CASES = {
                 """
         },
     ),
+    "rust's closures, variants and macros": (
+        "Bound::old",
+        {
+            "src/lib.rs": """\
+                trait Bound { fn «old»(&self); }
+                impl Bound for char { fn «old»(&self) {} }
+                struct Span;
+                impl Bound for Span { fn «old»(&self) {} }
+                struct Other;
+                impl Other { fn old(&self) {} }
+                enum Either { Left(Span), Right(Other) }
+                fn span() -> Span {}
+                fn f(e: Either, all: Vec<Span>) {
+                    match e { Either::Left(ref x) => x.clone().«old»(), Either::Right(x) => x.old() }
+                    match all.first() { Some(x) => x.«old»(), None => {} }
+                    all.iter().map(|x| x.«old»());
+                    assert!(span().«old»());
+                }
+                """
+        },
+    ),
+    "rust's constants": (
+        "ast::Old",
+        {
+            "src/ast.rs": 'pub const «Old»: u8 = 1;\nfn f() { println!("{«Old»:?} {{Old}} Old"); }\n',
+            "src/lib.rs": "mod ast;\nfn f(ast: u8) { ast::«Old»; }\n",
+        },
+    ),
     "rust fields": (
         "P::old",
         {
             "src/lib.rs": """\
                 struct P { «old»: u8 }
                 fn f(old: u8) { let p = P { «old→fresh: old» }; let P { «old→fresh: old» } = p; old; }
+                fn g(old: u8) { vec![P { «old»: old }]; }
                 """
         },
     ),
@@ -170,6 +269,41 @@ CASES = {
                 """,
         },
     ),
+    "java's overloads, lambdas and libraries": (
+        "Request.old",
+        {
+            "a/A.java": """\
+                package a;
+                import java.util.*;
+                class Request { void «old»() {} }
+                interface Hook { void run(int n, Request request); }
+                class A {
+                  void old() {}
+                  Request request() {}
+                  A request(Request given) {}
+                  void on(Hook hook) {}
+                  void f(Map<String, Request> all, StringBuilder text) {
+                    request().«old»(); request(null).old(); text.old();
+                    on((n, each) -> each.«old»()); all.values().forEach(each -> each.«old»());
+                  }
+                }
+                """
+        },
+    ),
+    "java's switch labels": (
+        "Kind.Old",
+        {
+            "A.java": """\
+                enum Kind { «Old» }
+                enum Other { Old }
+                class Old { void f(Kind a, Other b) { switch (a) { case «Old»: } switch (b) { case Old: } } }
+                """
+        },
+    ),
+    "java's annotated types": (
+        "A.Old",
+        {"A.java": "class A { class «Old» {} }\nclass B { A.@Nullable «Old» f() {} }\n"},
+    ),
     "a java class and its file": (
         "a.Old",
         {
@@ -188,6 +322,19 @@ CASES = {
                 int main(struct s *p) { «old»(p->old); { int old; old++; } return «old» != 0; }
                 """,
             "other.c": "static int old(void) { return old(); }\n",
+        },
+    ),
+    "c macros": (
+        "old",
+        {
+            "lib.h": """\
+                LIB_API int («old») (int n);
+                #define TWICE(n) «old»(n) /* old */ + \\
+                  «old»(n) + puts("old") + p->old + old##n
+                #define SHADOW(old) old
+                """,
+            "lib.c": '#include "lib.h"\nl_inline int «old» (int n) { return «old»(n); }\n',
+            "main.c": '#include "lib.h"\nPUBLIC(char *) f(void) { «old»(1); }\n',
         },
     ),
     "c fields": (
@@ -304,6 +451,22 @@ def test_go_refuses_to_hide_a_name_from_its_users(project):
         project(CASES["go functions"][1]).rename("store.Old", "fresh")
 
 
+OVERRIDES = {
+    "A.java": "class A extends Reader { @Override void old() {} }",
+    "a.cs": "class A : Stream { override void old() {} }",
+    "a.cc": "class A : Stream { void old() override; };\nvoid A::old() {}",
+    "a.ts": "class A extends Array { override old() {} }",
+    "a.rs": "struct A;\nimpl Iterator for A { fn old(&self) {} }",
+    "a.py": "from lib import Base\nclass A(Base):\n  def old(self): super().old()\n",
+}
+
+
+@pytest.mark.parametrize("path", OVERRIDES)
+def test_what_overrides_a_library_keeps_its_name(project, path):
+    with pytest.raises(CoveyError, match="overrides a method from outside the repository"):
+        project({path: OVERRIDES[path]}).rename("A.old")
+
+
 def test_an_object_that_may_implement_the_interface_is_listed(project):
-    source = "interface I { «old»(): void }\nconst x: I = { old() {} }\n"
+    source = "interface I { «old»(): void }\nconst x = { old() {} }\n"
     assert project({"a.ts": source}).check_rename("I.old") == [("a.ts", 2, "dynamic")]

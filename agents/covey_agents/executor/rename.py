@@ -62,6 +62,8 @@ def report(renamed: "Renamed") -> dict[str, Any]:
         summary += f", with {some([each.qualified for each in others], 5)}"
     places, files = sum(renamed.edits.values()), len(renamed.edits)
     summary += f": {counted(places, 'place')} in {counted(files, 'file')}."
+    if renamed.inferred:
+        summary += f" At {counted(renamed.inferred, 'place')}, only the name says that it is meant."
     for source, target in renamed.moved.items():
         summary += f" Moved {shown(source)} to {shown(target)}."
     if renamed.namesakes:

@@ -2,13 +2,22 @@
 
 import posixpath
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
 from typing import NamedTuple
 
-from covey_agents.index.graph.references import references
+from covey_agents.index.graph.parse.signatures import arity
+from covey_agents.index.graph.references import meaning, references, uses
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.sources import stem
-from covey_agents.index.graph.resolve.values import Instance, Symbol, distinct, merged, symbols_in
+from covey_agents.index.graph.resolve.values import (
+    Instance,
+    Symbol,
+    classes_in,
+    distinct,
+    merged,
+    symbols_in,
+)
 
 
 class Descent(NamedTuple):
@@ -42,22 +51,28 @@ def ancestors(graph: Resolver, symbol: Symbol) -> Iterator[Descent]:
 
 def overridden(graph: Resolver, member: Symbol) -> tuple[Symbol, ...]:
     """The members of ancestors that it stands in for."""
-    owner = graph.classes.owner(member.binding)
-    above = graph.classes.lineage(owner)[1:] if owner else ()
+    classes, scope = graph.classes, member.scope
+    if owner := classes.owner(member.binding):
+        above = classes.lineage(owner)[1:]
+    else:  # Rust's `impl Trait for u8`
+        traits = merged(classes_in(graph.inference.typed(scope.file, n)) for n, _ in scope.bases)
+        above = merged(map(classes.lineage, traits))
     return merged(graph.classes.own_member(each, member_key(member)) for each in above)
 
 
 def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
     """All that must keep one name with it: overrides up and down, and its stubs."""
-    namesakes = _namesakes(graph, symbol)
-    found = dict.fromkeys([symbol, *(each for each in namesakes if _is_stub(each, symbol))])
-    if not symbol.is_member:
-        return tuple(found)
-    above = {each: overridden(graph, each) for each in namesakes}
-    groups = [{each, *above[each]} for each in namesakes]
+    others = namesakes(graph, symbol)
+    found = dict.fromkeys([symbol, *(each for each in others if _is_stub(each, symbol))])
+    groups = list(_united(graph, symbol))
+    if symbol.is_member:
+        groups += ({each, *overridden(graph, each)} for each in others)
     _join(found, groups)
-    if len(found) < len(namesakes):
-        _join(found, [*groups, *_mixed(graph, symbol)])
+    if symbol.is_member and not found.keys() >= set(others):
+        groups += _mixed(graph, symbol)
+        _join(found, groups)
+    if symbol.is_member and symbol.file.language.rules.structural:
+        _join_satisfied(graph, found, others, groups)
     return tuple(found)
 
 
@@ -81,11 +96,60 @@ def _mixed(graph: Resolver, member: Symbol) -> Iterator[set[Symbol]]:
                 yield set(merged(classes.own_member(each, member_key(member)) for each in lineage))
 
 
+def _united(graph: Resolver, member: Symbol) -> Iterator[set[Symbol]]:
+    """A use of `(a as A | B).name` needs the one name in both."""
+    language, sources = member.file.language, graph.sources
+    if not language.rules.union_types or member.is_local:
+        return
+    for file in sources.parsed(sources.mentioning(member.name, language.family)):
+        for use in uses(file, member.name) if file.language.rules.union_types else ():
+            if use.follows_dot:
+                yield set(symbols_in(meaning(graph, use)))
+
+
+def _join_satisfied(
+    graph: Resolver, found: dict[Symbol, None], others: Sequence[Symbol], groups: list[set[Symbol]]
+) -> None:
+    """Go: adds the methods of the interfaces that these satisfy, and all that satisfy those."""
+    compared: set[Symbol] = set()
+    while pending := [each for each in found if each not in compared]:
+        compared.update(pending)
+        for one, other in product(pending, others):
+            if other not in found and (
+                _satisfies(graph, one, other) or _satisfies(graph, other, one)
+            ):
+                found[other] = None
+        _join(found, groups)
+
+
+def _satisfies(graph: Resolver, method: Symbol, required: Symbol) -> bool:
+    """Whether its type, or one that embeds it, implements the interface that `required` is in."""
+    interface = required.scope.definition
+    is_required = required.binding.whole.type == "method_elem"
+    if not interface or not is_required or method.kind != "method":
+        return False
+    owner = graph.classes.owner(method.binding)
+    if not owner or arity(method.binding) != arity(required.binding):
+        return False
+    embedders = (each.subclass for each in descendants(graph, owner) if not each.guessed)
+    return any(_implements(graph, each, Symbol.of(interface)) for each in chain([owner], embedders))
+
+
+def _implements(graph: Resolver, symbol: Symbol, interface: Symbol) -> bool:
+    return all(graph.classes.member(symbol, name) for name in _required(graph, interface))
+
+
+def _required(graph: Resolver, interface: Symbol) -> list[str]:
+    bodies = merged(map(graph.classes.bodies, graph.classes.lineage(interface)))
+    return [key for body in bodies for key in body.names if not key.startswith("<")]
+
+
 def member_key(member: Symbol) -> str:
     return member.name if member.binding.owner else member.key
 
 
-def _namesakes(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
+def namesakes(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
+    """It and the other definitions of its name: members for a member, and else the rest."""
     if symbol.is_local:
         return ()
     paths = graph.sources.mentioning(symbol.name, symbol.file.language.family)
@@ -130,16 +194,10 @@ def _implementers(graph: Resolver, interface: Symbol) -> Iterator[Descent]:
     language, classes = interface.file.language, graph.classes
     if interface.kind != "interface" or not language.rules.structural:
         return
-    names = [
-        key
-        for each in classes.lineage(interface)
-        for body in classes.bodies(each)
-        for key in body.names
-    ]
-    if not names:
+    if not (names := _required(graph, interface)):
         return
     rarest = min(names, key=lambda name: len(graph.sources.mentioning(name, language.family)))
-    methods = (b for b in graph.linker.declared(rarest, interface.file) if b.owner)
+    methods = (b for b in graph.namespaces.declared(rarest, interface.file) if b.owner)
     for owner in distinct(filter(None, map(classes.owner, methods))):
-        if all(classes.member(owner, name) for name in names):
+        if _implements(graph, owner, interface):
             yield Descent(owner, "implements", interface, guessed=True)

@@ -12,8 +12,9 @@ from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.sources import occurrences
-from covey_agents.index.graph.resolve.strings import resolve_string
+from covey_agents.index.graph.resolve.strings import resolve_text
 from covey_agents.index.graph.resolve.values import (
+    EXTERNAL,
     UNKNOWN,
     Namespace,
     Other,
@@ -43,6 +44,11 @@ class Use:
         names = self.file.language.expressions.names
         return self.node.type in names and nodes.name_of(self.node) == self.word
 
+    @property
+    def follows_dot(self) -> bool:
+        before = self.file.source[max(0, self.position - 200) : self.position]
+        return before.rstrip().endswith((b".", b"->"))
+
 
 @dataclass(frozen=True, slots=True)
 class Reference(Use):
@@ -53,20 +59,29 @@ class Reference(Use):
 
 def uses(file: Facts, word: str) -> Iterator[Use]:
     for position in occurrences(file.source, word):
-        node = file.root.descendant_for_byte_range(position, position + len(word.encode()))
-        yield Use(file, position, word, node or file.root)
+        node = nodes.spanning(file.root, position, position + len(word.encode()))
+        yield Use(file, position, word, node)
 
 
 def meaning(graph: Resolver, use: Use) -> Values:
     """What the word names there; nothing if it is only text."""
     try:
-        if use.is_token:
-            return graph.names.resolve(use.file, use.node) or UNKNOWN
-        if use.file.language.rules.imports == "dotted":
-            return resolve_string(graph, use.file, use.node, use.position, use.word)
+        if not use.is_token:
+            return resolve_text(graph, use.file, use.node, use.position, use.word)
+        values = graph.names.resolve(use.file, use.node) or UNKNOWN
     except RecursionError:  # a chain of hundreds of calls
         return UNKNOWN
-    return ()
+    return EXTERNAL if isinstance(values[0], Namespace) and _is_full_path(use) else values
+
+
+def _is_full_path(use: Use) -> bool:
+    """Whether it is part of Java's `a.b.C`, which no import or scope could make ours."""
+    language, parent = use.file.language, use.node.parent
+    return (
+        language.rules.closed_types
+        and parent is not None
+        and parent.type in language.expressions.paths
+    )
 
 
 def is_unknown(values: Values) -> bool:
@@ -76,7 +91,8 @@ def is_unknown(values: Values) -> bool:
 def edge_of(use: Use) -> str:
     file, start = use.file, use.node.start_byte
     if not use.is_token:
-        return "references"
+        called = file.source.startswith(b"(", use.position + len(use.word))
+        return "calls" if called else "references"
     binding = file.imported.get(start) or file.bindings.get(start)
     if binding and start not in file.shorthands:
         return "imports" if binding.kind == "import" else "defines"
@@ -161,8 +177,10 @@ def _refers(
 def _could_be(use: Use, target: Symbol, as_key: bool) -> bool:
     """Whether a token that could not be resolved is worth a guess."""
     file, language = use.file, use.file.language
-    if not use.is_token or use.word != target.name or target.is_local:
+    if use.word != target.name or target.is_local:
         return False
+    if not use.is_token:  # in a macro's body
+        return language.family == "c" and use.follows_dot == target.is_member
     if as_key or use.node.start_byte in file.keys:
         return target.is_member and (target.kind == "field" or not language.rules.explicit_self)
     if nodes.qualifier(language.expressions, use.node):

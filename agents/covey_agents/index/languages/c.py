@@ -9,7 +9,9 @@ def declarator(inner: str, *wrappers: str) -> str:
     return f"[{inner} {once} (pointer_declarator (pointer_declarator {inner}))]"
 
 
-FUNCTION = "(function_declarator declarator: (identifier) @name)"
+# A name in brackets is safe from a macro of that name.
+BRACKETED = "(parenthesized_declarator (identifier) @name)"
+FUNCTION = f"(function_declarator declarator: [(identifier) @name {BRACKETED}])"
 TYPES = f"""
 (struct_specifier name: (type_identifier) @name body: (_)) @struct
 (union_specifier name: (type_identifier) @name body: (_)) @struct
@@ -76,11 +78,22 @@ EXPRESSIONS = Expressions(
 RULES = Rules(
     imports="include",
     namespaces=True,
+    strict_arity=False,
     keywords=words(
         "auto break case char const continue default do double else enum extern float for goto "
         "if inline int long register return short signed sizeof static struct switch typedef "
         "union unsigned void volatile while"
     ),
+)
+
+# Macros before a declaration: `API void f();`, `PUBLIC(int) f();`. And a comment in a macro's
+# body, which the grammar takes for its end.
+NOISE = (
+    rb"(?m:^)(?:[A-Z][A-Z0-9_]*_(?:API|EXPORT)(?= +\w)"
+    rb"|\w+_\w+(?= +(?:(?:void|int|char|const|unsigned|struct) "
+    rb"|\w+[ *]+\(?\w+\)? ?\()))"
+    rb"|\((?<=(?:PUBLIC|EXPORT|EXTERN)\()[^()\n]*\)(?= +\w+ ?\()"
+    rb"|/\*[^\n*]*\*/(?=[^\n]{0,200}\\\r?\n)"
 )
 
 C = Language(
@@ -95,6 +108,7 @@ C = Language(
 (declaration declarator: {declarator(FUNCTION)}) @declaration
 """,
     depth=10,
+    noise=NOISE,
 )
 
 NAME = "[(identifier) (field_identifier) (operator_name) (destructor_name)] @name"
@@ -102,6 +116,7 @@ OWNER = "[(namespace_identifier) @owner (template_type name: (_) @owner)]"
 METHOD = declarator(
     f"""(function_declarator declarator: [
       (identifier) @name (field_identifier) @name (operator_name) @name (destructor_name) @name
+      {BRACKETED}
       (qualified_identifier scope: {OWNER} name: {NAME})
       (qualified_identifier name: (qualified_identifier scope: {OWNER} name: {NAME}))])""",
     "reference_declarator",
@@ -119,15 +134,16 @@ CPP_BINDINGS = """
 (base_class_clause [(type_identifier) (qualified_identifier) (template_type)] @base)
 (alias_declaration type: (_) @base)
 (enum_specifier ["class" "struct"] body: (_ (enumerator name: (_) @field)))
+(function_declarator declarator: (field_identifier) @name (virtual_specifier "override")) @overrides
 (optional_parameter_declaration type: (_) @type declarator: (_) @parameter)
 (for_range_loop type: (_) @type declarator: (_) @variable right: (_) @each)
 """
 
 # Macros that annotate a declaration: `class EXPORT Name`, `int n_ GUARDED_BY(mu);`
-NOISE = (
+CPP_NOISE = (
     rb"(?:(?<=class )|(?<=struct ))[A-Z][A-Z0-9_]+(?= +(?!final\b)\w+\s*(?:final\s*)?[:{])"
     rb"|(?<![\w.>])[A-Z_]*(?:GUARDED_BY|LOCKS_REQUIRED|LOCKS_EXCLUDED|LOCK_FUNCTION)\([^()\n]*\)"
-    rb"(?=\s*[;{=])|(?m:^)[A-Z][A-Z0-9_]*_(?:API|EXPORT)(?= +\w)"
+    rb"(?=\s*[;{=])"
 )
 
 # A header may be either language, and the C++ grammar reads both.
@@ -150,7 +166,7 @@ CPP = Language(
 """,
     wrappers=("template_declaration",),
     depth=16,
-    noise=NOISE,
+    noise=CPP_NOISE + b"|" + NOISE,
     bindings=CPP_BINDINGS + BINDINGS,
     expressions=replace(EXPRESSIONS, selves=words("this")),
     rules=replace(

@@ -37,6 +37,7 @@ BINDINGS = """
 
 (field_declaration (variable_declaration type: (_) @type (_ name: (_) @field))) @whole
 (event_field_declaration (variable_declaration type: (_) @type (_ name: (_) @field))) @whole
+(method_declaration (modifier) @_mark name: (_) @name (#eq? @_mark "override")) @overrides
 (enum_member_declaration name: (_) @constant) @whole
 (record_declaration (parameter_list (parameter name: (_) @field)))
 (parameter type: (_)? @type name: (_) @parameter)
@@ -92,6 +93,9 @@ CSHARP = Language(
         transparent=words("Task ValueTask Nullable"),
         containers=words("List IList IEnumerable ICollection IReadOnlyList HashSet Queue"),
         unwrappers=words("First Single Last FirstOrDefault SingleOrDefault Dequeue"),
+        mappings=words("Dictionary IDictionary IReadOnlyDictionary"),
+        visitors=words("Select Where Any All ForEach OrderBy"),
+        keepers=words("Where ToList ToArray"),
         nulls=words("null_literal"),
         literals=words("string_literal"),
         paths=words("qualified_name"),

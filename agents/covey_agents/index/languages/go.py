@@ -19,7 +19,7 @@ DEFINITIONS = """
 
 BINDINGS = """
 [(func_literal) (function_type)] @scope.closure
-(struct_type) @scope.record
+[(struct_type) (interface_type)] @scope.record
 [(block) (if_statement) (for_statement) (expression_switch_statement) (type_switch_statement)
  (expression_case) (type_case) (default_case) (communication_case)] @scope.block
 (package_clause (_) @namespace)
@@ -43,6 +43,9 @@ BINDINGS = """
 (var_spec . name: (identifier) @name value: (expression_list . (_) @value))
 (short_var_declaration
   left: (expression_list . (identifier) @variable) right: (expression_list . (_) @value)) @whole
+(short_var_declaration
+  left: (expression_list . (_) . (identifier) @variable)
+  right: (expression_list . (call_expression) @second .)) @whole
 (short_var_declaration left: (expression_list (identifier) @variable)) @whole
 (range_clause left: (expression_list (_) . (identifier) @variable) ":=" right: (_) @each)
 (range_clause left: (_) @variable ":=")
@@ -56,6 +59,10 @@ BINDINGS = """
   type: (slice_type element: (_) @of)
   body: (literal_value (literal_element
     (literal_value (keyed_element key: (literal_element (identifier) @key))))))
+(composite_literal
+  type: (map_type value: (_) @of)
+  body: (literal_value (keyed_element value: (literal_element
+    (literal_value (keyed_element key: (literal_element (identifier) @key)))))))
 (literal_element (literal_value (keyed_element key: (literal_element (identifier) @key))))
 """
 
@@ -89,6 +96,7 @@ GO = Language(
         elements={"index_expression": "operand"},
         arrays={"slice_type": "element", "array_type": "element", "map_type": "value"},
         generics=words("generic_type"),
+        makers=words("make new"),
         nulls=words("nil"),
         patterns={"expression_list": ()},
     ),
@@ -96,6 +104,7 @@ GO = Language(
         imports="package",
         members_in="folder",
         structural=True,
+        closed_types=True,
         initializer="",
         keywords=words(
             "break case chan const continue default defer else fallthrough for func go goto if "

@@ -45,6 +45,9 @@ BINDINGS = """
 (instanceof_expression right: (_) @type name: (_) @variable)
 (type_pattern . (_) @type (identifier) @variable)
 
+(method_declaration (modifiers (marker_annotation name: (_) @_mark)) name: (_) @name
+  (#eq? @_mark "Override")) @overrides
+(switch_label (identifier) @label)
 (annotation name: (_) @of arguments: (_ (element_value_pair key: (_) @key)))
 """
 
@@ -73,8 +76,14 @@ JAVA = Language(
         elements={"array_access": "array"},
         arrays={"array_type": "element"},
         generics=words("generic_type"),
-        containers=words("List ArrayList Set Collection Iterable Iterator Optional Deque Queue"),
-        unwrappers=words("get next orElse orElseThrow peek poll pop"),
+        containers=words(
+            "List ArrayList LinkedList Set HashSet Collection Iterable Iterator Optional Deque "
+            "ArrayDeque Queue Stream"
+        ),
+        mappings=words("Map HashMap LinkedHashMap TreeMap ConcurrentMap ConcurrentHashMap"),
+        unwrappers=words("get next orElse orElseThrow peek poll pop getOrDefault"),
+        visitors=words("forEach map flatMap filter anyMatch allMatch removeIf ifPresent"),
+        keepers=words("stream iterator filter values findFirst"),
         nulls=words("null_literal"),
         literals=words("string_literal class_literal"),
         paths=words("scoped_identifier scoped_type_identifier"),
@@ -89,6 +98,7 @@ JAVA = Language(
         several_bases=rb"extends [^{;]{1,200}\bimplements\b",
         separate_methods=True,
         file_per_class=True,
+        closed_types=True,
         imports_namespaces=False,
         identifier=r"(?!\d)[\w$]+",
         keywords=words(

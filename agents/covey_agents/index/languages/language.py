@@ -32,14 +32,17 @@ class Expressions:
     generics: frozenset[str] = frozenset()
     transparent: frozenset[str] = frozenset()
     containers: frozenset[str] = frozenset()
+    mappings: frozenset[str] = frozenset()  # containers of their last argument, by key
     unwrappers: frozenset[str] = frozenset()  # a container's methods that give its element
+    visitors: frozenset[str] = frozenset()  # its methods that pass each element to a closure
+    keepers: frozenset[str] = frozenset()  # its methods that give a container of the same
+    copiers: frozenset[str] = frozenset()  # a library's methods that give any object back
+    makers: frozenset[str] = frozenset()  # built-in functions that make one of the type given
     # Nodes that may be any one of their children.
     unions: frozenset[str] = frozenset()
     nulls: frozenset[str] = frozenset()
     literals: frozenset[str] = frozenset()
     lists: frozenset[str] = frozenset()
-    # The list of a call's arguments, where parameters have no types and so take them from calls.
-    arguments: str | None = None
     # `a::b::c`, however it nests; and the lists that share a prefix, as in `a::{b, c}`.
     paths: frozenset[str] = frozenset()
     path_groups: frozenset[str] = frozenset()
@@ -83,10 +86,18 @@ class Rules:
     explicit_self: bool = False
     # A local variable exists only after its declaration.
     ordered_locals: bool = True
+    # A program may leave types out. A parameter then has the type that its callers pass.
+    dynamic: bool = False
+    # A call must pass as many arguments as the function's definition asks for.
+    strict_arity: bool = True
+    # Nothing can add a member to a library's type.
+    closed_types: bool = False
     # A field and a method may share a name.
     separate_methods: bool = False
-    # A type implements an interface by having its methods.
+    # A type implements an interface by having its methods, and an embedded type is a field too.
     structural: bool = False
+    # Types may be unions, and an object literal has the type that its place asks for.
+    union_types: bool = False
     # The method that a call of the class runs; None if it is named after the class.
     initializer: str | None = None
     # The method of a class that makes an instance.

@@ -102,7 +102,9 @@ PYTHON = Language(
         containers=words(
             "list List set Set frozenset Sequence Iterable Iterator Collection deque Generator"
         ),
-        unwrappers=words("pop popleft"),
+        mappings=words("dict Dict Mapping MutableMapping defaultdict OrderedDict"),
+        unwrappers=words("pop popleft get setdefault"),
+        keepers=words("copy values"),
         unions=words("binary_operator union_type boolean_operator conditional_expression"),
         nulls=words("none"),
         literals=words(
@@ -110,7 +112,6 @@ PYTHON = Language(
             "list_comprehension dictionary_comprehension set_comprehension"
         ),
         lists=words("list set tuple"),
-        arguments="arguments",
         paths=words("dotted_name"),
         patterns=dict.fromkeys(
             words(
@@ -125,6 +126,7 @@ PYTHON = Language(
         imports="dotted",
         module_files=("{}/__init__.py", "{}.py", "{}/__init__.pyi", "{}.pyi"),
         explicit_self=True,
+        dynamic=True,
         several_bases=rb"class \w+\([^():]*,",
         ordered_locals=False,
         initializer="__init__",

@@ -21,6 +21,8 @@ DEFINITIONS = """
 """
 
 USED = "[(identifier) @import @member (scoped_identifier name: (_) @import @member)]"
+SOME = "(tuple_struct_pattern type: (_) @_some . [(identifier) (ref_pattern)] @variable .)"
+IS_SOME = '(#any-of? @_some "Some" "Ok")'
 
 BINDINGS = f"""
 (closure_expression) @scope.closure
@@ -51,15 +53,18 @@ BINDINGS = f"""
 (parameter pattern: (_) @parameter type: (_) @type)
 (closure_parameters (_) @parameter)
 (let_declaration pattern: (_) @variable type: (_)? @type value: (_)? @value) @whole
-(let_condition
-  pattern: (tuple_struct_pattern type: (_) @_some . (identifier) @variable .) value: (_) @each
-  (#any-of? @_some "Some" "Ok"))
+(let_condition pattern: {SOME} value: (_) @each {IS_SOME})
+(let_declaration pattern: {SOME} value: (_) @each {IS_SOME})
+(match_expression
+  value: (_) @each body: (match_block (match_arm pattern: (match_pattern . {SOME}))) {IS_SOME})
 (let_condition pattern: (_) @variable) @whole
 (for_expression pattern: (_) @variable value: (_) @each)
 (match_pattern . (identifier) @variable (#match? @variable "^[a-z_]"))
 (match_pattern . [(tuple_struct_pattern) (struct_pattern) (tuple_pattern) (slice_pattern)
   (or_pattern) (ref_pattern) (reference_pattern) (captured_pattern) (mut_pattern)] @variable)
+(tuple_struct_pattern type: (_) @variant . [(identifier) (ref_pattern)] @name)
 
+(token_tree (identifier) @of . (token_tree "{{" (identifier) @key . ":"))
 (struct_expression name: (_) @of body: (field_initializer_list [
   (field_initializer field: (_) @key)
   (shorthand_field_initializer (identifier) @key @shorthand)]))
@@ -100,9 +105,15 @@ RUST = Language(
         elements={"try_expression": 0, "index_expression": 0},
         arrays={"array_type": "element"},
         generics=words("generic_type"),
-        transparent=words("Box Rc Arc Cow Pin"),
-        containers=words("Option Result Vec VecDeque"),
+        transparent=words("Box Rc Arc Cow Pin RefCell"),
+        containers=words("Option Result Vec VecDeque HashSet BTreeSet"),
         unwrappers=words("unwrap expect unwrap_or unwrap_or_default unwrap_or_else"),
+        visitors=words("map and_then filter filter_map flat_map for_each any all find retain"),
+        keepers=words(
+            "cloned to_vec iter iter_mut into_iter rev filter find next get get_mut first last "
+            "last_mut pop take ok ok_or map_err"
+        ),
+        copiers=words("clone to_owned as_ref as_mut borrow borrow_mut"),
         literals=words("string_literal integer_literal"),
         paths=words("scoped_identifier scoped_type_identifier"),
         path_groups=words("scoped_use_list"),
@@ -110,16 +121,14 @@ RUST = Language(
         token_lists=words("token_tree"),
         patterns={
             **dict.fromkeys(
-                words(
-                    "tuple_pattern slice_pattern or_pattern ref_pattern reference_pattern "
-                    "captured_pattern mut_pattern"
-                ),
+                words("tuple_pattern slice_pattern or_pattern captured_pattern"),
                 (),
             ),
             "tuple_struct_pattern": ("type",),
             "struct_pattern": ("type",),
             "field_pattern": ("field_identifier",),
         },
+        declarators=words("ref_pattern reference_pattern mut_pattern"),
         lowercase_patterns=True,
         selves=words("self Self"),
     ),

@@ -17,6 +17,10 @@ DEFINITIONS = f"""
 BINDINGS = f"""
 [(function_type) (call_signature) (construct_signature) (index_signature)] @scope.closure
 (type_annotation (object_type) @scope.record)
+(union_type (object_type) @scope.record)
+(intersection_type (object_type) @scope.record)
+(array_type (object_type) @scope.record)
+(type_arguments (object_type) @scope.record)
 (import_require_clause (identifier) @import source: {javascript.SPECIFIER})
 (export_statement "=" (_) @sole)
 
@@ -27,6 +31,7 @@ BINDINGS = f"""
 (function_declaration return_type: (_) @returns)
 (function_signature return_type: (_) @returns)
 (function_expression return_type: (_) @returns)
+(function_type return_type: (_) @returns)
 (arrow_function return_type: (_) @returns)
 (method_definition return_type: (_) @returns)
 (method_signature return_type: (_) @returns)
@@ -38,13 +43,14 @@ BINDINGS = f"""
 (optional_parameter pattern: (_) @parameter type: (_)? @type)
 (required_parameter
   pattern: (object_pattern (shorthand_property_identifier_pattern) @key) type: (_) @of)
-(type_parameter name: (_) @parameter)
+(type_parameter name: (_) @parameter constraint: (constraint (_) @type)?)
 (mapped_type_clause name: (_) @parameter)
 (infer_type . (_) @parameter)
 (index_signature name: (_) @parameter)
 (variable_declarator name: (identifier) @name type: (_) @type)
 (public_field_definition name: (_) @field type: (_)? @type value: (_)? @value) @whole
 (property_signature name: (property_identifier) @field type: (_)? @type) @whole
+(method_definition (override_modifier) name: (_) @name) @overrides
 (enum_body name: (_) @constant)
 (enum_assignment name: (_) @constant)
 """
@@ -55,6 +61,7 @@ TYPESCRIPT = replace(
     extensions=(".ts", ".mts", ".cts"),
     definitions=DEFINITIONS + javascript.DEFINITIONS,
     bindings=javascript.BINDINGS + BINDINGS,
+    rules=replace(javascript.JAVASCRIPT.rules, union_types=True),
     wrappers=(*javascript.JAVASCRIPT.wrappers, "ambient_declaration"),
 )
 TSX = replace(

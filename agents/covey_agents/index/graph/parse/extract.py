@@ -13,7 +13,7 @@ from covey_agents.index.graph.parse.facts import (
     header_key,
     method_key,
 )
-from covey_agents.index.graph.parse.nodes import child, leaves, name_of
+from covey_agents.index.graph.parse.nodes import child, leaves, name_of, spanning
 from covey_agents.index.graph.parse.notes import NOTES, Match, path_of
 from covey_agents.index.languages.language import Language, words
 from covey_agents.index.syntax import (
@@ -29,7 +29,7 @@ from covey_agents.index.syntax import (
 # Captures that bind a name. Those of the first set win over what `definitions` called it.
 _OVERRIDING = frozenset({"import", "property", "declaration"})
 _BINDERS = _OVERRIDING | {"variable", "parameter", "field", "constant", "name"}
-_FLAGS = words("hoisted attribute beside export default promoted static open fixture")
+_FLAGS = words("hoisted attribute beside export default promoted static open fixture overrides")
 _SCOPES = frozenset(
     f"scope.{kind}"
     for kind in ("namespace", "class", "record", "function", "closure", "block", "comprehension")
@@ -98,7 +98,7 @@ def _opened_by_definition(opened: dict[int, Scope], node: Node) -> Scope | None:
 def _name_scope(facts: Facts, scope: Scope) -> None:
     """Gives a class with no name a definition, so that every class is a symbol."""
     if scope.kind in ("class", "record") and not scope.definition and scope.parent:
-        node = facts.root.descendant_for_byte_range(scope.start, scope.end) or facts.root
+        node = spanning(facts.root, scope.start, scope.end)
         key = f"<{scope.start}>"
         scope.definition = Binding("", "class", node, node, scope.parent, key, body=scope)
         scope.parent.names[key] = [scope.definition]
@@ -109,17 +109,18 @@ def _name_scope(facts: Facts, scope: Scope) -> None:
         scope.definition = None
 
 
-def _bound_tokens(facts: Facts, node: Node) -> Iterator[tuple[Node, bool]]:
+def _bound_tokens(facts: Facts, pattern: Node) -> Iterator[tuple[Node, bool]]:
     """The names that a pattern binds, and whether each takes the whole value."""
     grammar = facts.language.expressions
-    pending = [(node, True)]
+    pending = [(pattern, True)]
     while pending:
         node, entire = pending.pop()
         if node.type in grammar.names:
-            if entire or not (grammar.lowercase_patterns and text_of(node)[:1].isupper()):
+            is_constant = grammar.lowercase_patterns and text_of(node)[:1].isupper()
+            if not is_constant or (entire and node == pattern):
                 yield node, entire
         elif node.type in grammar.declarators:
-            inner = node.child_by_field_name("declarator") or child(node, 0)
+            inner = node.child_by_field_name("declarator") or child(node, -1)
             pending += [(inner, entire)] if inner else []
         elif node.type in grammar.patterns:
             skip = grammar.patterns[node.type]
@@ -149,6 +150,8 @@ def _bind(facts: Facts, match: Match, kind: str) -> None:
             binding.value = binding.value or match.get("value")
             binding.each = binding.each or match.get("each")
             binding.entered = binding.entered or match.get("entered")
+            binding.second = binding.second or match.get("second")
+            binding.variant = binding.variant or match.get("variant")
 
 
 def _place(facts: Facts, binding: Binding, receiver: str | None) -> None:

@@ -75,6 +75,8 @@ class Binding:
     value: Node | None = None
     each: Node | None = None  # it takes each element of this in turn
     entered: Node | None = None  # it takes what this context manager gives
+    second: Node | None = None  # it takes the second result of this call
+    variant: Node | None = None  # it takes the first field of this variant of an enum
     # An import: of `member` from `module`. Either may be absent.
     module: str | None = None
     member: Node | None = None
@@ -93,6 +95,7 @@ class Facts:
         self.imported: dict[int, Binding] = {}  # the `member` of an import
         self.keys: dict[int, Node | None] = {}  # `f(key=...)`, `T{key: ...}`: and whose key it is
         self.shorthands: set[int] = set()  # `{name}`: both a key and a variable
+        self.labels: set[int] = set()  # `case NAME:`, which may be an enum's constant
         self.ignored: set[int] = set()
         self.reassigned: dict[str, list[tuple[Node, Node]]] = {}
         self.internal: list[Node] = []  # what other files cannot see, as if `static`

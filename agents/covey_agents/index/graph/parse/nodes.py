@@ -26,6 +26,16 @@ def child(node: Node, which: Child) -> Node | None:
     return named[which] if -len(named) <= which < len(named) else None
 
 
+def ancestors(node: Node) -> Iterator[Node]:
+    while parent := node.parent:
+        yield (node := parent)
+
+
+def spanning(root: Node, start: int, end: int) -> Node:
+    """The smallest node that holds these bytes."""
+    return root.descendant_for_byte_range(start, end) or root
+
+
 def contains(node: Node, position: int) -> bool:
     return node.start_byte <= position < node.end_byte
 
@@ -44,7 +54,8 @@ def leaves(node: Node) -> Iterator[Node]:
 def segments(grammar: Expressions, node: Node) -> list[Node]:
     """The names along a path such as `a::b<T>::c`."""
     if node.type in grammar.paths:
-        return [segment for part in parts(node) for segment in segments(grammar, part)]
+        inner = (part for part in parts(node) if not part.type.endswith("annotation"))
+        return [segment for part in inner for segment in segments(grammar, part)]
     if _is_generic(grammar, node) and (head := child(node, 0)):
         return segments(grammar, head)
     return [node]

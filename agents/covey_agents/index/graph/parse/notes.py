@@ -89,6 +89,7 @@ NOTES: dict[str, Callable[[Facts, Match, Node], None]] = {
     "module": _ignore,
     "ignore": _ignore,
     "shorthand": lambda facts, match, node: facts.shorthands.add(node.start_byte),
+    "label": lambda facts, match, node: facts.labels.add(node.start_byte),
     "include": lambda facts, match, node: facts.includes.update(
         {text_of(node).strip("<>"): node.start_byte}
     ),

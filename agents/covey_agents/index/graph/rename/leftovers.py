@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from covey_agents.index.graph.ask.edges import code_at
+from covey_agents.index.graph.hierarchy import overridden
 from covey_agents.index.graph.references import Use, is_unknown, meaning, uses
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.sources import occurrences
@@ -47,11 +48,11 @@ def _doubt(graph: Resolver, use: Use, symbols: Sequence[Symbol]) -> str | None:
     values = meaning(graph, use)
     others = symbols_in(values)
     if others and len(others) == len(values) and not set(others) & set(symbols):
-        # An object literal, or a Go type, may fill in for the class without saying so.
-        structural = use.file.language.rules.structural
-        alike = (each.scope.kind == "record" or (structural and each.is_member) for each in others)
-        return "dynamic" if symbols[0].is_member and any(alike) else None
-    if use.is_token:
+        # An object literal may fill in for the class without saying so.
+        literals = (each for each in others if each.scope.kind == "record")
+        untyped = symbols[0].is_member and any(not overridden(graph, each) for each in literals)
+        return "dynamic" if untyped and use.file.language.rules.dynamic else None
+    if values:
         return "dynamic" if others or is_unknown(values) else None
     kinds = use.node.type + (use.node.parent.type if use.node.parent else "")
     return "comment" if "comment" in kinds else "string"

@@ -1,16 +1,23 @@
 """What a parameter with no declared type holds, judged by every call of its function."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from covey_agents.index.graph.parse import nodes
-from covey_agents.index.graph.parse.extract import self_parameter
 from covey_agents.index.graph.parse.facts import Binding, Facts
+from covey_agents.index.graph.parse.signatures import arguments_of, parameter_index
 from covey_agents.index.graph.resolve.sources import occurrences
-from covey_agents.index.graph.resolve.values import UNKNOWN, Instance, Other, Symbol, Values, merged
+from covey_agents.index.graph.resolve.values import (
+    UNKNOWN,
+    Instance,
+    Other,
+    Symbol,
+    Values,
+    distinct,
+)
 from covey_agents.index.paths import Role, role_of
 from covey_agents.index.syntax import text_of
 
@@ -21,6 +28,9 @@ if TYPE_CHECKING:
 MAX_BYTES = 250_000
 MAX_DEPTH = 2
 
+# An expression that is passed, with its file. None stands for one that cannot be seen.
+Given = tuple[Facts, Node | None]
+
 
 class Arguments:
     def __init__(self, graph: "Resolver") -> None:
@@ -29,23 +39,32 @@ class Arguments:
         self.max_depth = MAX_DEPTH
 
     def passed(self, parameter: Binding) -> Values:
-        function = parameter.scope.definition
-        file = parameter.scope.file
-        if not function or not file.language.expressions.arguments or self._depth >= self.max_depth:
+        if self._depth >= self.max_depth:
             return UNKNOWN
+        found: Values = ()
         self._depth += 1
         try:
-            found = self._fixture(parameter, function) or self._from_calls(parameter, function)
+            for file, node in self.given(parameter):
+                found += self._graph.inference.evaluate(file, node)
+                if Other.UNKNOWN in found:
+                    return UNKNOWN
         finally:
             self._depth -= 1
-        if role_of(file.path) is not Role.TEST and any(map(_is_test_double, found)):
+        in_test = role_of(parameter.scope.file.path) is Role.TEST
+        if not in_test and any(map(_is_test_double, found)):
             return UNKNOWN
-        return found or UNKNOWN
+        return distinct(found) or UNKNOWN
 
-    def _fixture(self, parameter: Binding, function: Binding) -> Values:
+    def given(self, parameter: Binding) -> Iterable[Given]:
+        function = parameter.scope.definition
+        if not function or not parameter.scope.file.language.rules.dynamic:
+            return ()
+        return self._fixture(parameter, function) or self._from_calls(parameter, function)
+
+    def _fixture(self, parameter: Binding, function: Binding) -> list[Given]:
         """pytest passes a test the result of the nearest fixture of the parameter's name."""
         if not (function.name.startswith("test") or "fixture" in function.flags):
-            return ()
+            return []
         file = parameter.scope.file
         folders = file.path.split("/")[:-1]
         above = (posixpath.join(*folders[:n], "conftest.py") for n in range(len(folders), -1, -1))
@@ -53,28 +72,23 @@ class Arguments:
             for fixture in each.by_name.get(parameter.name, ()):
                 if "fixture" in fixture.flags and fixture is not function and fixture.body:
                     results = fixture.body.results
-                    given = (nodes.child(r, 0) if r.type == "yield" else r for r in results)
-                    return merged(self._graph.inference.evaluate(each, node) for node in given)
-        return ()
+                    return [(each, nodes.child(r, 0) if r.type == "yield" else r) for r in results]
+        return []
 
-    def _from_calls(self, parameter: Binding, function: Binding) -> Values:
+    def _from_calls(self, parameter: Binding, function: Binding) -> Iterator[Given]:
         graph, language = self._graph, parameter.scope.file.language
         callee, owner = Symbol.of(function), graph.classes.owner(function)
         if owner and function.name == language.rules.initializer:
             callee = owner
         elif owner and len(graph.classes.lineage(owner)) > 1:
-            return UNKNOWN  # it may be called as its base's method
-        index = _position(parameter)
+            return  # it may be called as its base's method
+        index = parameter_index(parameter)
         paths = graph.sources.mentioning(callee.name, language.family)
         if index is None or sum(len(graph.sources.text(path)) for path in paths) > MAX_BYTES:
-            return UNKNOWN
-        found: list[Values] = []
+            return
         for file in graph.sources.parsed(paths):
             for call in self._calls(file, callee):
-                found.append(self._argument(file, call, index, parameter) if call else UNKNOWN)
-                if Other.UNKNOWN in found[-1]:
-                    return UNKNOWN
-        return merged(found)
+                yield _argument(file, call, index, parameter) if call else (file, None)
 
     def _calls(self, file: Facts, callee: Symbol) -> Iterator[Node | None]:
         """Its calls in a file, and None for any use through which it might be called unseen."""
@@ -95,34 +109,19 @@ class Arguments:
             if call or callee.kind != "class" or file.base_edge(at):
                 yield call if named == (callee,) else None
 
-    def _argument(self, file: Facts, call: Node, index: int, parameter: Binding) -> Values:
-        listed = call.child_by_field_name(file.language.expressions.arguments or "")
-        given = nodes.parts(listed) if listed else []
-        if not listed or any(text_of(each).startswith(("*", "...")) for each in given):
-            return UNKNOWN
-        keywords = [each for each in given if each.type == "keyword_argument"]
-        for keyword in keywords:
-            if text_of(keyword.named_children[0]) == parameter.name:
-                return self._graph.inference.evaluate(file, nodes.child(keyword, "value"))
-        if index < len(given) - len(keywords):
-            return self._graph.inference.evaluate(file, given[index])
-        holder = parameter.token.parent
-        default = holder and (nodes.child(holder, "value") or nodes.child(holder, "right"))
-        return self._graph.inference.evaluate(parameter.scope.file, default)
 
-
-def _position(parameter: Binding) -> int | None:
-    """Its place among a call's arguments; None for `*rest` or a part of a pattern."""
-    node = parameter.token
-    if node.parent and not node.parent.type.endswith("parameters"):
-        node = node.parent
-    listed = node.parent
-    if not listed or not listed.type.endswith("parameters"):
-        return None
-    if node.start_byte != parameter.token.start_byte:
-        return None
-    explicit = parameter.scope.file.language.rules.explicit_self
-    return nodes.parts(listed).index(node) - bool(explicit and self_parameter(parameter.scope))
+def _argument(file: Facts, call: Node, index: int, parameter: Binding) -> Given:
+    if (given := arguments_of(call)) is None:
+        return file, None
+    keywords = [each for each in given if each.type == "keyword_argument"]
+    for keyword in keywords:
+        if text_of(keyword.named_children[0]) == parameter.name:
+            return file, nodes.child(keyword, "value")
+    if index < len(given) - len(keywords):
+        return file, given[index]
+    holder = parameter.token.parent
+    default = holder and (nodes.child(holder, "value") or nodes.child(holder, "right"))
+    return parameter.scope.file, default
 
 
 def _is_test_double(value: object) -> bool:

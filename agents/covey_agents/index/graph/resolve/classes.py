@@ -1,16 +1,19 @@
 """Classes: their bases, their members, and the parts of one that are written apart."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from covey_agents.index.graph.parse.facts import Binding, Scope, method_key
+from covey_agents.index.graph.resolve.expected import expected
 from covey_agents.index.graph.resolve.sources import stem
 from covey_agents.index.graph.resolve.values import (
     MAX_COMPARED,
     Instance,
     Memo,
     Symbol,
+    classes_in,
     distinct,
     merged,
     symbols_in,
@@ -19,6 +22,9 @@ from covey_agents.index.syntax import text_of
 
 if TYPE_CHECKING:
     from covey_agents.index.graph.resolve.resolver import Resolver
+
+# These bring no methods of their own.
+_PLAIN_BASE = re.compile(r"(\w+\.)?(object|ABC|Generic|Protocol)\b")
 
 
 class Classes:
@@ -81,7 +87,9 @@ class Classes:
         if symbol.is_member or all("open" in each.binding.flags for each in defined):
             name = symbol.name.lower()
             return (min(defined, key=lambda each: _distance(each, name)),)
-        if symbol.kind != "declaration" and symbol.file.language.rules.imports != "package":
+        if symbol.file.language.rules.imports == "package":
+            return twins[:1]
+        if symbol.kind != "declaration":
             return (symbol,)
         beside = [each for each in defined if stem(each.file.path) == stem(symbol.file.path)]
         return tuple(beside or defined)
@@ -99,16 +107,18 @@ class Classes:
         return self._scopes.get(symbol, lambda: self._bodies(symbol)) or _own_bodies([symbol])
 
     def bases(self, symbol: Symbol) -> tuple[Symbol, ...]:
-        return self._symbols.get(
-            ("bases", symbol),
-            lambda: distinct(
-                value.of
-                for body in self.bodies(symbol)
-                for node, _ in body.bases
-                for value in self._graph.inference.typed(body.file, node)
-                if isinstance(value, Instance) and value.of != symbol
-            ),
-        )
+        return self._symbols.get(("bases", symbol), lambda: self._bases(symbol))
+
+    def library_bases(self, symbol: Symbol) -> list[str]:
+        """`inherits` or `implements`, for each base in its lineage that is a library's."""
+        return [
+            edge
+            for each in self.lineage(symbol)
+            for body in self.bodies(each)
+            for node, edge in body.bases
+            if not classes_in(self._graph.inference.typed(body.file, node))
+            if not _PLAIN_BASE.match(text_of(node))
+        ]
 
     def lineage(self, symbol: Symbol) -> tuple[Symbol, ...]:
         """The class and its ancestors in the repository, each before its own bases."""
@@ -122,8 +132,12 @@ class Classes:
     def member(
         self, symbol: Symbol, name: str, called: bool = False, inherited: bool = False
     ) -> tuple[Symbol, ...]:
-        keys = [name]
-        if symbol.file.language.rules.separate_methods:
+        keys, rules = [name], symbol.file.language.rules
+        if rules.union_types and symbol.kind == "type" and len(bases := self.bases(symbol)) > 1:
+            return self._symbols.get(
+                ("union", symbol, name), lambda: merged(self.member(each, name) for each in bases)
+            )
+        if rules.separate_methods:
             keys.insert(0 if called else 1, method_key(name))
         for key in keys:
             if not inherited and (found := self.own_member(symbol, key)):
@@ -131,7 +145,8 @@ class Classes:
             for ancestor in self.lineage(symbol)[1:]:
                 if found := self.own_member(ancestor, key):
                     return found
-        return ()
+        embedded = self.lineage(symbol)[1:] if rules.structural else ()
+        return tuple(each for each in embedded if each.name == name)[:1]
 
     def own_member(self, symbol: Symbol, key: str) -> tuple[Symbol, ...]:
         found = (Symbol(body, key) for body in self.bodies(symbol) if key in body.names)
@@ -158,7 +173,7 @@ class Classes:
         lineage = set(map(Instance, self.lineage(symbol)))
         return distinct(
             Symbol.of(binding)
-            for binding in self._graph.linker.declared(name, symbol.file)
+            for binding in self._graph.namespaces.declared(name, symbol.file)
             if (body := binding.body) and body.extends
             if lineage.intersection(self._graph.inference.typed(body.file, body.extends))
         )
@@ -169,6 +184,19 @@ class Classes:
         return symbol.file.language.rules.members_in == "file" and any(
             key.startswith(prefix) for key in symbol.scope.names
         )
+
+    def _bases(self, symbol: Symbol) -> tuple[Symbol, ...]:
+        inference, file, binding = self._graph.inference, symbol.file, symbol.binding
+        found = merged(
+            inference.typed(body.file, node)
+            for body in self.bodies(symbol)
+            for node, _ in body.bases
+        )
+        if file.language.rules.union_types and binding.whole.type == "object":
+            found += expected(self._graph, file, binding.whole)
+        elif binding.kind in ("variable", "parameter") and self.has_attachments(symbol):
+            found += inference.typed(file, binding.type) + inference.evaluate(file, binding.value)
+        return tuple(each for each in classes_in(found) if each != symbol)
 
     def _in_package(self, symbol: Symbol) -> tuple[Symbol, ...]:
         """Go may define a name once for each build target. The first stands for them all."""
@@ -188,7 +216,7 @@ class Classes:
         if symbol.scope.kind == "class" or not symbol.file.language.rules.namespaces:
             return (symbol,)
         path = binding.scope.namespace + ((text_of(binding.owner),) if binding.owner else ())
-        return distinct([*self._graph.linker.top_level(path, symbol.name, symbol.file), symbol])
+        return distinct([*self._graph.namespaces.top_level(path, symbol.name, symbol.file), symbol])
 
     def _bodies(self, symbol: Symbol) -> tuple[Scope, ...]:
         parts = self.twins(symbol) if "open" in symbol.binding.flags else [symbol]

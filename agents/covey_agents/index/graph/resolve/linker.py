@@ -1,4 +1,4 @@
-"""Names that cross files: imports, exports, packages and namespaces."""
+"""Names that cross files by way of a module: imports, exports and packages."""
 
 import posixpath
 from typing import TYPE_CHECKING
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node
 
 from covey_agents.index.graph.parse import nodes
-from covey_agents.index.graph.parse.facts import Binding, Facts, Scope, Star
-from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.parse.facts import Binding, Facts, Scope
 from covey_agents.index.graph.resolve.values import (
     EXTERNAL,
     UNKNOWN,
@@ -18,7 +17,6 @@ from covey_agents.index.graph.resolve.values import (
     Symbol,
     Value,
     Values,
-    distinct,
     merged,
     symbols_in,
 )
@@ -27,16 +25,12 @@ from covey_agents.index.syntax import text_of
 if TYPE_CHECKING:
     from covey_agents.index.graph.resolve.resolver import Resolver
 
-# Where more files than this may declare a name, only those that the user includes are read.
-MAX_DECLARING_FILES = 150
-
 
 class Linker:
     def __init__(self, graph: "Resolver") -> None:
         self._graph = graph
-        self._memo: Memo[Value] = Memo()
         self._bindings: Memo[Binding] = Memo()
-        self._following: set[object] = set()
+        self._following: set[Binding] = set()
 
     def meaning(self, symbol: Symbol) -> Values:
         """The symbol itself or, as far as it is an import, what it imports."""
@@ -95,41 +89,26 @@ class Linker:
                 return (Symbol(file.module, name),)  # any others are for other build targets
         return ()
 
-    def in_namespace(self, namespace: Namespace, name: str, user: Facts) -> Values:
-        for path in namespace.paths:
-            if found := self._global(path, name, user):
-                return found
-        return (Namespace(tuple((*path, name) for path in namespace.paths)),)
-
     def beyond(self, scope: Scope, name: str, position: int) -> Values:
         """What a scope sees without naming it: its namespace or package, and `import *`."""
-        file, rules = scope.file, scope.file.language.rules
+        file, rules, starred = scope.file, scope.file.language.rules, self._graph.stars.find
+        if rules.imports == "relative":  # its `export *` binds nothing in the file itself
+            return ()
         if rules.imports == "package" and scope.kind == "module":
             found = self.in_folder(posixpath.dirname(file.path), name, scope.namespace)
-            return found or self._starred(scope, name, position)
+            return found or starred(scope, name, position)
         if rules.namespaces and scope.kind in ("module", "namespace") and name[0] != "$":
-            shortest = len(scope.parent.namespace) if scope.parent else -1
-            for length in range(len(scope.namespace), shortest, -1):
-                if found := self._global(scope.namespace[:length], name, file):
-                    return found
-        return self._starred(scope, name, position)
+            return self._graph.namespaces.around(scope, name) or starred(scope, name, position)
+        return starred(scope, name, position)
 
     def undeclared(self, file: Facts, name: str, position: int) -> Values:
         rules = file.language.rules
         if rules.namespaces and name[0] != "$":
-            scope = file.scope_at(position)
-            opened = [scope.namespace[:length] for length in range(len(scope.namespace), -1, -1)]
-            for each in scope.outwards():
-                for star in self._stars(each, position):
-                    opened += (
-                        p
-                        for n in self._star(each, star)
-                        if isinstance(n, Namespace)
-                        for p in n.paths
-                    )
-            return (Namespace(distinct((*path, name) for path in opened)),)
+            return (self._graph.namespaces.opened_by(file, name, position),)
         if rules.imports == "crate" and name in self._graph.modules.crates:
             return (Module(self._graph.modules.crates[name]),)
+        if rules.imports == "crate" and name in ("std", "core", "alloc"):
+            return EXTERNAL
         # Scripts share globals, and Rust's macros need no import.
         return EXTERNAL if rules.imports in ("dotted", "package") else UNKNOWN
 
@@ -148,54 +127,6 @@ class Linker:
             scope = scope.parent.nearest("namespace")
         return (Symbol.of(scope.definition) if scope.definition else Module(file.path),)
 
-    def top_level(self, path: tuple[str, ...], name: str, user: Facts) -> tuple[Symbol, ...]:
-        """Every definition and declaration of a name in a namespace, in any file."""
-        return distinct(
-            Symbol.of(binding)
-            for binding in self.declared(name, user)
-            if binding.scope.kind in ("module", "namespace") and self._is_in(binding, path)
-            if _is_one_unit(binding.scope.file, user) or not _is_internal(binding)
-        )
-
-    def declared(self, name: str, user: Facts) -> tuple[Binding, ...]:
-        sources = self._graph.sources
-
-        def read(paths: list[str]) -> tuple[Binding, ...]:
-            bindings = merged(file.by_name.get(name, ()) for file in sources.parsed(paths))
-            return tuple(binding for binding in bindings if binding.kind != "import")
-
-        family = user.language.family
-        if user.includes and len(sources.mentioning(name, family)) > MAX_DECLARING_FILES:
-            near = self._included_stems(user)
-            paths = sources.mentioning(name, family)
-            if not user.language.rules.declaration_line:
-                return read([path for path in paths if stem(path) in near])
-        key = (name, family)
-        return self._bindings.get(key, lambda: read(sources.declaring(name, user.language)))
-
-    def _is_in(self, binding: Binding, path: tuple[str, ...]) -> bool:
-        if not binding.owner:
-            return binding.scope.namespace == path
-        if path[-1:] != (text_of(binding.owner),):
-            return False
-        owners = self._graph.names.denote(binding.scope.file, binding.owner)
-        return any(isinstance(owner, Namespace) and path in owner.paths for owner in owners)
-
-    def _global(self, path: tuple[str, ...], name: str, user: Facts) -> Values:
-        settle = self._graph.classes.settle
-        found = merged(map(settle, self.top_level(path, name, user)))
-        if len(found) > 1:  # several programs in one repository may each define it
-            near = self._included_stems(user)
-            return tuple(each for each in found if stem(each.file.path) in near) or found
-        return found
-
-    def _included_stems(self, user: Facts) -> set[str]:
-        """The names of the files that it includes, directly or through one more."""
-        find, sources = self._graph.modules.find, self._graph.sources
-        direct = sources.parsed(path for name in user.includes for path in find(name, user.module))
-        names = [user.path, *user.includes, *(name for file in direct for name in file.includes)]
-        return set(map(stem, names))
-
     def _imported(self, binding: Binding) -> Values:
         file, names = binding.scope.file, self._graph.names
         if binding.module is None:
@@ -213,7 +144,7 @@ class Linker:
 
     def _in_module(self, scope: Scope, name: str) -> Values:
         found = self.meaning(Symbol(scope, name)) if name in scope.names else ()
-        return found or self._starred(scope, name, -1)
+        return found or self._graph.stars.find(scope, name)
 
     def _script_export(self, file: Facts, name: str, through_sole: bool) -> Values:
         names = self._graph.names
@@ -225,77 +156,4 @@ class Linker:
             return self.meaning(Symbol(file.module, name))
         if file.sole and through_sole:
             return names.members(self._graph.inference.evaluate(file, file.sole), name, file)
-        return self._starred(file.module, name, -1, exports=True)
-
-    def _stars(self, scope: Scope, position: int) -> list[Star]:
-        """The scope's `import *` lines, last first. The path in one cannot depend on another."""
-        stars = list(reversed(scope.stars))
-        if scope.file.language.rules.namespaces and any(
-            nodes.contains(s.node, position) for s in stars
-        ):
-            return []
-        return [star for star in stars if not nodes.contains(star.node, position)]
-
-    def _star(self, scope: Scope, star: Star) -> Values:
-        if star.module is not None:
-            return self.load(star.module, scope)
-        key = (scope.file.path, star.node.start_byte)
-        return self._memo.get(key, lambda: self._graph.inference.evaluate(scope.file, star.node))
-
-    def _everywhere(self, user: Facts) -> Values:
-        """The namespaces that C#'s `global using` opens in every file."""
-        sources = self._graph.sources
-        return self._memo.get(
-            user.language.family,
-            lambda: merged(
-                self._star(file.module, star)
-                for file in sources.parsed(sources.declaring("using", user.language))
-                for star in file.module.stars
-                if star.everywhere
-            ),
-        )
-
-    def _starred(self, scope: Scope, name: str, position: int, exports: bool = False) -> Values:
-        file, rules = scope.file, scope.file.language.rules
-        key = (file.path, scope.start, name)
-        if key in self._following or (rules.imports == "relative") != exports:
-            return ()
-        stars = self._stars(scope, position)
-        holders = merged(self._star(scope, star) for star in stars)
-        if rules.reaches_everywhere and scope.kind == "module":
-            holders += self._everywhere(file) if len(stars) == len(scope.stars) else ()
-        self._following.add(key)
-        try:
-            unlisted: Values = ()
-            for holder in holders:
-                found = self._graph.names.members((holder,), name, file)
-                if any(not isinstance(value, Other | Namespace) for value in found):
-                    if not rules.explicit_self or self._is_starred(holder, name):
-                        return found
-                    unlisted = found + UNKNOWN  # `__all__` may be built in a way that is not read
-            return unlisted
-        finally:
-            self._following.discard(key)
-
-    def _is_starred(self, module: Value, name: str) -> bool:
-        file = self._graph.sources.facts(module.path) if isinstance(module, Module) else None
-        if file and file.public:
-            return name in file.public_names
-        return not name.startswith("_")
-
-
-def _is_one_unit(file: Facts, user: Facts) -> bool:
-    """Whether `user` is the file itself, its header, or a file that includes it."""
-    same_place = file.path.rpartition(".")[0] == user.path.rpartition(".")[0]
-    return same_place or any(f"/{file.path}".endswith(f"/{name}") for name in user.includes)
-
-
-def _is_internal(binding: Binding) -> bool:
-    """Whether it is hidden from other files. A header's definitions belong to its includers."""
-    file, position = binding.scope.file, binding.token.start_byte
-    in_header = posixpath.splitext(file.path)[1].startswith((".h", ".i"))
-    if file.language.rules.imports != "include" or in_header:
-        return False
-    if file.language.family == "c" and binding.kind not in ("function", "method", "variable"):
-        return True
-    return any(nodes.contains(node, position) for node in file.internal)
+        return self._graph.stars.find(file.module, name)

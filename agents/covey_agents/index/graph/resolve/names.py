@@ -16,6 +16,7 @@ from covey_agents.index.graph.resolve.values import (
     Module,
     Namespace,
     Other,
+    Signature,
     Super,
     Symbol,
     Value,
@@ -124,7 +125,27 @@ class Names:
             return self.lookup(file, "$" + name, position)
         if rules.namespaces and nodes.is_absolute(grammar, token):
             return self.members((Namespace(((),)),), name, file)
-        return self.lookup(file, name, position, called)
+        if position in file.labels:
+            return self._label(file, token)
+        found = self.lookup(file, name, position, called)
+        if rules.imports == "crate" and name.islower() and nodes.opens_path(grammar, token):
+            while found and isinstance(local := found[0], Symbol) and local.is_local:
+                if local.kind == "namespace":
+                    break
+                found = self.lookup(file, name, local.scope.start - 1)  # a variable opens no path
+        return found
+
+    def _label(self, file: Facts, token: Node) -> Values:
+        """`case NAME:` needs no qualifier for a constant of the enum that is switched on."""
+        name = nodes.name_of(token)
+        subject = next(
+            filter(None, (nodes.child(n, "condition") for n in nodes.ancestors(token))), None
+        )
+        values = self._graph.inference.evaluate(file, subject)
+        if all(isinstance(value, Instance) for value in values):
+            return self.members(values, name, file)
+        found = symbols_in(self.lookup(file, name, token.start_byte))
+        return tuple(each for each in found if each.kind not in CLASS_KINDS) or UNKNOWN
 
     def _in_class(
         self, scope: Scope, name: str, position: int, called: bool, innermost: bool
@@ -172,10 +193,12 @@ class Names:
         match value:
             case Other():
                 return (value,)
+            case Signature():
+                return UNKNOWN
             case Module():
                 return graph.linker.exported(value, name, file) or UNKNOWN
             case Namespace():
-                return graph.linker.in_namespace(value, name, file)
+                return graph.namespaces.member(value, name, file)
             case Container():
                 return EXTERNAL if file.language.rules.imports != "crate" else UNKNOWN
             case Super():
@@ -183,7 +206,8 @@ class Names:
             case Symbol() if value.kind == "namespace":
                 return graph.linker.in_inline_module(value, name) or UNKNOWN
         owner = value.of if isinstance(value, Instance) else value
-        if name == file.language.rules.allocator and isinstance(value, Symbol):
+        is_prototype = name == "prototype" and file.language.rules.rebinds_this
+        if isinstance(value, Symbol) and (is_prototype or name == file.language.rules.allocator):
             return (Instance(owner),)
         found: Values = graph.classes.member(owner, name, called)
         if not found and owner.file.sole and owner.scope is owner.file.module:

@@ -1,4 +1,4 @@
-"""The strings in Python that are code: `__all__`, quoted types, and dotted paths to a symbol."""
+"""Names that are code though the grammar sees only text: in some strings, and in C's macros."""
 
 import re
 
@@ -7,21 +7,92 @@ from tree_sitter import Node
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.values import Module, Values
+from covey_agents.index.graph.resolve.values import UNKNOWN, Module, Values, symbols_in
 from covey_agents.index.syntax import text_of
 
+# How far around a word to look, in bytes.
+REACH = 500
+
+_QUOTING = re.compile("comment|string|char")
+_CLOSED_QUOTES = re.compile(rb"""'(\\.|[^'\\])'|"(\\.|[^"\\])*"|/\*.*?\*/""")
+_OPEN_QUOTE = re.compile(rb'"|//|/\*')
+_FORMATTERS = re.compile(
+    r"print|format|write|panic|assert|unreachable|todo|bail|anyhow|error|warn|info|debug|trace"
+)
 _PATH = re.compile(rb"\w+([.:]\w+)+")
 _PREFIX = re.compile(rb"[\w.]*$")
 # Test doubles that take an object and then the name of its attribute.
 _PATCHERS = re.compile(r"\bpatch\.object$|\bmonkeypatch\.(set|del)attr$|\bmocker\.spy$")
 
 
-def resolve_string(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
-    """What the word at a position in a string names; nothing if the string is only text."""
+def resolve_text(graph: Resolver, file: Facts, node: Node, position: int, name: str) -> Values:
+    """What the word at a position in the node names; nothing if it is only text."""
+    reader = _READERS.get(file.language.family)
+    return reader(graph, file, node, position, name) if reader else ()
+
+
+def _in_macro(graph: Resolver, file: Facts, node: Node, position: int, name: str) -> Values:
+    """A word in the body of a macro, or one that was hidden from the grammar as noise."""
+    if _QUOTING.search(node.type):
+        return ()
+    line_start = file.source.rfind(b"\n", max(0, position - REACH), position) + 1
+    before = _CLOSED_QUOTES.sub(b"", file.source[max(line_start, position - REACH) : position])
+    after = file.source[position + len(name) : position + REACH]
+    if (
+        _OPEN_QUOTE.search(before)
+        or before.rstrip().endswith(b"##")
+        or after.lstrip(b" ").startswith(b"##")
+    ):
+        return ()
+    if before.rstrip().endswith((b".", b"->")):
+        return UNKNOWN
+    return graph.names.lookup(file, name, position)
+
+
+def _in_format(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
+    """Rust's `println!("{name}")`."""
+    arguments = content.parent and content.parent.parent
+    macro = arguments and arguments.prev_named_sibling
+    if content.type != "string_content" or not macro or not _FORMATTERS.search(text_of(macro)):
+        return ()
+    before, end = file.source[max(0, position - REACH) : position], position + len(name)
+    opened = (len(before) - len(before.rstrip(b"{"))) % 2
+    named_later = (
+        any(
+            text_of(n) == name and n.next_sibling and n.next_sibling.type == "="
+            for n in arguments.named_children
+        )
+        if arguments
+        else False
+    )
+    if opened and file.source[end : end + 1] in b"}:" and not named_later:
+        return graph.names.lookup(file, name, position)
+    return ()
+
+
+def _in_script(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
+    """The type `Class["name"]`, `Pick<Class, "name">` and `spyOn(object, "name")`."""
+    string = content.parent
+    if content.type != "string_fragment" or text_of(content) != name or string is None:
+        return ()
+    types = ("literal_type", "union_type")
+    place = next(each for each in nodes.ancestors(string) if each.type not in types)
+    first, head = nodes.child(place, 0), place.prev_named_sibling
+    if place.type == "lookup_type" or (head and text_of(head) in ("Pick", "Omit")):
+        holders = graph.inference.typed(file, first)
+    elif head and text_of(head).endswith("spyOn"):
+        holders = graph.inference.evaluate(file, first)
+    else:
+        return ()
+    return symbols_in(graph.names.members(holders, name, file))
+
+
+def _in_python(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
+    """`__all__`, `__slots__`, quoted types, patched attributes and dotted paths."""
     string = content.parent
     if content.type != "string_content" or string is None or string.named_child_count != 3:
         return ()
-    before = file.source[max(content.start_byte, position - 500) : position]
+    before = file.source[max(content.start_byte, position - REACH) : position]
     if text_of(content) == name:
         if any(nodes.contains(listing, position) for listing in file.public):
             return graph.names.lookup(file, name, position)
@@ -69,3 +140,6 @@ def _is_annotation(string: Node) -> bool:
         annotation = annotation or node.type == "type"
         node = node.parent
     return annotation
+
+
+_READERS = {"c": _in_macro, "rust": _in_format, "javascript": _in_script, "python": _in_python}

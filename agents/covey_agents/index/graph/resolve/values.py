@@ -107,6 +107,14 @@ class Container:
     """A list, an option or a smart pointer."""
 
     element: "Values"
+    keyed: bool = False  # a map: a loop over it gives its keys
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """A function that is known only by its type, such as `(item: Item) => Result`."""
+
+    scope: Scope
 
 
 class Other(Enum):
@@ -114,7 +122,7 @@ class Other(Enum):
     EXTERNAL = "certainly not from this repository"
 
 
-Value = Symbol | Module | Namespace | Instance | Super | Container | Other
+Value = Symbol | Module | Namespace | Instance | Super | Container | Signature | Other
 Values = tuple[Value, ...]
 UNKNOWN: Values = (Other.UNKNOWN,)
 EXTERNAL: Values = (Other.EXTERNAL,)
@@ -132,6 +140,11 @@ def merged(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:
 
 def symbols_in(values: Iterable[Value]) -> tuple[Symbol, ...]:
     return tuple(value for value in values if isinstance(value, Symbol))
+
+
+def classes_in(values: Iterable[Value]) -> tuple[Symbol, ...]:
+    """The classes that the instances among the values belong to."""
+    return distinct(value.of for value in values if isinstance(value, Instance))
 
 
 class Memo(Generic[T]):
