@@ -14,8 +14,9 @@ T = TypeVar("T")
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A clause to end a message with, or nothing if no choice is close."""
-    close = get_close_matches(word.casefold(), sorted(choices), n=1)
-    return f"; did you mean '{close[0]}'?" if close else ""
+    folded = {choice.casefold(): choice for choice in sorted(choices)}
+    close = get_close_matches(word.casefold(), folded, n=1)
+    return f"; did you mean '{folded[close[0]]}'?" if close else ""
 
 
 def typed(value: Any, kind: type[T], code: str, source: str) -> T:
@@ -30,6 +31,7 @@ def _explain(message: str, kind: type) -> str:
     problem, _, place = message.partition(" - at `$")
     where = f" in {place.strip('.`')}" if place else ""
     problem = problem.replace("`", "'").replace("Object missing required field", "missing key")
+    problem = problem.replace(r"'str' matching regex '\\S'", "text that is not blank")
     at = _types_at(msgspec.inspect.type_info(kind), re.findall(r"\.(\w+)", place))
     if wrong := re.fullmatch(r"Invalid enum value '(.*)'", problem, re.DOTALL):
         choices = [str(value) for info in at for value in getattr(info, "values", ())]

@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -58,12 +59,36 @@ def refusal(done, code):
         (["show", "g.*.>"], "", "no goal has the id"),
         (["cancel", "0123456789ab"], "", "no goal has the id"),
         (["aks"], "", "did you mean 'ask'"),
+        (["where is it"], "", "for a question, use `covey ask"),
+        (["\udcff"], "", "no command"),
         (["ask", "--nonsense"], "", "--nonsense"),
+        (["memory"], "", "Missing command (see `covey memory --help`)"),
+        (["diff", "last"], "", "this repository has no goal yet"),
+        (["call", "read_file", "--args", "-"], '\ufeff{"path": 1}\r\n', "path"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_wrong_input(covey, repo, args, stdin, cause):
     assert cause in refusal(covey(*args, "--json", cwd=repo, input=stdin), 2)
+
+
+def test_a_goal_is_taken_as_it_was_typed_or_piped(covey, make_repo):
+    repo, piped = make_repo({"a.py": ""}), "\ufeff\x1b[31mFAILED\x1b[0m a.py\r\n"
+    asked = covey("ask", "--verbose is ignored", "-", "--json", cwd=repo, input=piped).json
+    assert asked["goal"] == "--verbose is ignored\n\nFAILED a.py"
+    assert covey("--json", "--repo", repo, "show", "last").json["id"] == asked["id"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("command", ["export", "show"])
+def test_output_that_cannot_be_written_is_a_failure(covey, make_repo, command):
+    goal = covey("ask", "x", "--json", cwd=make_repo({})).json["id"]
+    env = os.environ | covey.env | {"PYTHONUNBUFFERED": ""}
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*COVEY, command, goal], env=env, stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (done.returncode, done.stderr) == (1, "covey: No space left on device\n")
 
 
 def test_a_bus_that_is_down(covey, repo):

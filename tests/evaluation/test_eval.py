@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import subprocess
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from covey.evaluation import fixture
+from covey.evaluation import fixture, swebench
 from covey_protocol.errors import CoveyError
 from tests.support.model_server import ModelServer, call, calls, failure
 from tests.support.stack import git, write_files
@@ -119,6 +120,15 @@ def test_swe_bench_instances_become_predictions(covey, make_repo, tmp_path):
     assert (clone / "flag.txt").read_text() == "yes"
     assert report["models"][0]["pass_rate"] is None and "GOLD" not in model.requests[0].text
     assert again.code == 2 and "exists" in again.stderr
+
+
+def test_swe_bench_instances_are_read_by_their_form_and_not_their_suffix(tmp_path):
+    fields = {"repo": "a/b", "base_commit": "1", "problem_statement": "x"}
+    rows = [{"instance_id": name} | fields for name in ("one", "two")]
+    forms = ("\n".join(map(json.dumps, rows)), json.dumps(rows), json.dumps(rows, indent=1))
+    for text, name in itertools.product(forms, ("set.json", "set.JSONL")):
+        write_files(tmp_path, {name: text})
+        assert [each.name for each in swebench.load(tmp_path / name, None)] == ["one", "two"]
 
 
 def test_a_fixture_as_windows_saves_it_is_the_same(tmp_path):

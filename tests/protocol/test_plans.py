@@ -81,7 +81,7 @@ def test_plans_as_people_type_them(text):
         ("steps: [{id: 'a.*', capability: do}]", "must be 1 to 64 letters"),
         ("steps: [{id: a, id: b, capability: do}]", "'id' is given twice"),
         ("steps:\n  - id: a\n capability: [", "line 3"),
-        ("steps: &a [*a]", "nested too deeply"),
+        ("steps: &a [*a]", "names no anchor"),
     ],
 )
 def test_a_bad_plan_names_its_cause(text, cause):

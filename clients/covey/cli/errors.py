@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from covey.cli.output import one_line, say, show_json
-from covey_protocol.errors import INPUT_CODES, Code, CoveyError
+from covey.cli.output import one_line, plain, say, show_json
+from covey_protocol.errors import INPUT_CODES, Code, CoveyError, Failure
 
 
 def report_error(raised: Exception, as_json: bool) -> int:
@@ -14,7 +14,8 @@ def report_error(raised: Exception, as_json: bool) -> int:
     own_code = "" if error.code in list(Code) else f" ({error.code})"
     say(f"covey: {one_line(f'{error}{own_code}')}")
     if as_json:
-        show_json({"status": "failed", "error": error.failure})
+        failure = Failure(error.code, plain(error.message), error.details)
+        show_json({"status": "failed", "error": failure})
     return 2 if error.code in INPUT_CODES else 1
 
 

@@ -14,8 +14,8 @@ def text_of(words: Sequence[str]) -> str:
     """The words as one text. A lone `-` among them adds standard input."""
     text = " ".join(word for word in words if word != STDIN)
     if STDIN in words:
-        # What a program printed may hold a stray byte.
-        text += "\n\n" + read_file(STDIN, errors="replace")
+        # What a program printed may hold colours, or a stray byte.
+        text += "\n\n" + click.unstyle(read_file(STDIN, errors="replace"))
     return text.encode(errors="replace").decode().strip()
 
 

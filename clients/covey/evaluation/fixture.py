@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, structs
 
 from covey_agents.workspace.objects import is_git_name
+from covey_protocol.documents import fields_of, read_document, settle
 from covey_protocol.errors import Code, CoveyError
-from covey_protocol.planfile import fields_of, read_document, settle
 from covey_protocol.typed import typed
 
 VERSION = 1
@@ -107,10 +107,7 @@ def _read(path: Path) -> Fixture:
 
 
 def _fields(path: Path) -> dict[str, Any]:
-    try:
-        document = read_document(read_text(path), str(path))
-    except CoveyError as error:
-        raise CoveyError(Code.INVALID_INPUT, error.message) from None
+    document = read_document(read_text(path), str(path), Code.INVALID_INPUT)
     if not isinstance(document, dict):
         raise CoveyError(Code.INVALID_INPUT, f"{path}: expected a mapping with 'goal' and 'check'")
     fields: dict[str, Any] = settle(fields_of(document))

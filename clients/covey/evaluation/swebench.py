@@ -1,5 +1,6 @@
 """SWE-bench instances in, and that harness's predictions file out. The harness does the grading."""
 
+import json
 import re
 from pathlib import Path
 from typing import Annotated
@@ -51,19 +52,22 @@ def prediction(run: Run) -> bytes:
 
 
 def _rows(path: Path) -> list[tuple[str, object]]:
-    text, where = read_text(path), str(path)
+    """By its content: data sets are often exported as JSON Lines into a `.json` file."""
+    text = read_text(path)
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not lines or re.fullmatch(r"\s*\{.+", lines[0][1].rstrip()):
+        places = ((f"{path}, line {number}", line) for number, line in lines)
+        return [(where, _decoded(line, where)) for where, line in places]
+    value = _decoded(text, str(path))
+    listed = enumerate(value if isinstance(value, list) else [value], 1)
+    return [(f"{path}, instance {number}", row) for number, row in listed]
+
+
+def _decoded(text: str, where: str) -> object:
     try:
-        if path.suffix.lower() == ".json":
-            value = msgspec.json.decode(text)
-            listed = enumerate(value if isinstance(value, list) else [value], 1)
-            return [(f"{path}, instance {number}", row) for number, row in listed]
-        rows = []
-        for number, line in enumerate(text.split("\n"), 1):
-            where = f"{path}, line {number}"
-            rows += [(where, msgspec.json.decode(line))] if line.strip() else []
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise CoveyError(Code.INVALID_INPUT, f"{where}: {error}") from None
-    return rows
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CoveyError(Code.INVALID_INPUT, f"{where}: not JSON: {error}") from None
 
 
 def _source(repo: str, clones: Path | None) -> str:

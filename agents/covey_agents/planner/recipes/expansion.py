@@ -15,9 +15,9 @@ from covey_agents.planner.project import Project
 from covey_agents.planner.recipes.format import Conditions, Method, Subtask
 from covey_agents.planner.recipes.library import Entry, Library
 from covey_protocol.capability import Capability, Route
+from covey_protocol.documents import Word, settle
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.plan import MAX_STEPS, Step
-from covey_protocol.planfile import Word, settle
 from covey_protocol.references import REFERENCE, as_text, fill, referenced
 from covey_protocol.typed import did_you_mean
 from covey_protocol.validation import check_names

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field, structs
 
 from covey_agents.planner.recipes.phrases import Phrase
+from covey_protocol.documents import fields_of, read_document, settle
 from covey_protocol.errors import Code, CoveyError
-from covey_protocol.planfile import fields_of, read_document, settle
 from covey_protocol.typed import did_you_mean, typed
 
 VERSION = 1
