@@ -33,7 +33,8 @@ async def test_new_files_obey_the_excludes_outside_the_tree(one_sh, make_repo, t
     git(repo, "config", "core.excludesFile", str(tmp_path / "users-excludes"))
     git(repo, "init", "-q", "inner")
     write_files(repo, {".git/info/exclude": "/scratch/", "inner/.git/info/exclude": "/notes"})
-    script = "mkdir scratch; touch scratch/a a.tmp kept.tmp notes inner/notes inner/b.tmp"
+    write_files(repo, {"logs/.gitignore": "*\n"})
+    script = "mkdir scratch; touch scratch/a a.tmp kept.tmp notes inner/notes inner/b.tmp logs/a"
     output = await one_sh(repo, f"{script}; git status -s . ':!inner'")
     assert output["changed"] == ["kept.tmp", "notes"]
     assert output["stdout"] == "?? kept.tmp\n?? notes\n"

@@ -48,7 +48,7 @@ MORE = [
     (BOM, "", "x", BOM + b"x"),
     ("\ufeffa\n".encode("utf-16-be"), "a", "é", "\ufeffé\n".encode("utf-16-be")),
     (b"# gr\xf6\xdfe\nx\n", "x", "é", "invalid_input"),
-    (b"# gr\xf6\xdfe \x81\n", "größe", "white", "not_found"),
+    (b"# gr\xf6\xdfe \x81\n", "größe", "white", "invalid_input"),
     (b"# gr\xf6\xdfe\nx\n", "# gr\ufffd\ufffde\nx", "# gr\ufffd\ufffde\ny", b"# gr\xf6\xdfe\ny\n"),
     ('s = "表" + a\n'.encode("shift_jis"), '" + a', '" + b', 's = "表" + b\n'.encode("shift_jis")),
     ('s = "表"\n'.encode("shift_jis"), '\\"', '"', "invalid_input"),

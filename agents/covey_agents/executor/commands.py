@@ -6,8 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
-
 from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk, pool
 from covey_agents.executor.checkouts.checkout import Checkout
@@ -18,8 +16,9 @@ from covey_agents.executor.sandbox import process
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import is_within
 from covey_agents.workspace.disk import io_errors
-from covey_agents.workspace.snapshot import machine_id, repo_id
+from covey_agents.workspace.snapshot import last_record, machine_id
 from covey_agents.workspace.store import Store
+from covey_bus.context import Context
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.workspace import Workspace
 
@@ -37,23 +36,21 @@ def users_products(workspace: Workspace, store: Store, shared: bool) -> dict[str
         return {}
     if shared:
         # Anyone on the bus can name any path: believe only a snapshot that was taken here.
-        record = store.folder / "snapshots" / repo_id(root)
-        seen = (
-            msgspec.msgpack.decode(record.read_bytes(), type=_Seen) if record.exists() else _Seen()
-        )
-        paths = [path for path in paths if path in seen.products]
+        seen = last_record(store, root).products
+        paths = [path for path in paths if path in seen]
     return {path.rstrip("/"): root for path in paths if not is_within(store.folder, root / path)}
-
-
-class _Seen(msgspec.Struct):
-    """A part of a snapshot's record."""
-
-    products: list[str] = []
 
 
 class Commands:
     def __init__(self, settings: Settings, store: Store, sandbox: Sandbox) -> None:
         self._settings, self._store, self.sandbox = settings, store, sandbox
+
+    async def approve_if_bare(self, ctx: Context, what: str) -> None:
+        if (sandbox := self.sandbox).name == "none":
+            await ctx.approve(
+                f"no sandbox works here ({sandbox.detail}; to fix it, {sandbox.fix}), "
+                f"so nothing would confine {what}"
+            )
 
     async def run(
         self,

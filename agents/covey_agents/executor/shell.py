@@ -4,7 +4,6 @@ import asyncio
 import math
 import secrets
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,29 +14,26 @@ from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.collect import collect, drop_after_boot
 from covey_agents.executor.checkouts.job import Job, without_denied
-from covey_agents.executor.checkouts.prepared import Prepared
 from covey_agents.executor.checkouts.shelf import Shelf
-from covey_agents.executor.checkouts.stage import Aftermath
-from covey_agents.executor.checkouts.staleness import holds_dependencies
 from covey_agents.executor.commands import Commands, users_products
+from covey_agents.executor.report import last_line, output_of, remarks, summary
 from covey_agents.executor.sandbox.probe import probe
-from covey_agents.executor.sandbox.process import MAX_OUTPUT_BYTES, Run, memory_limit
+from covey_agents.executor.sandbox.process import Run
 from covey_agents.executor.sandbox.toolchains import venvs_named
+from covey_agents.executor.setup import Setup
 from covey_agents.workspace.disk import replace_file
 from covey_agents.workspace.trees import Trees
-from covey_agents.workspace.wording import shown, some
 from covey_bus.agent import Agent
 from covey_bus.bus import Bus
 from covey_bus.context import Context
 from covey_protocol.errors import Code, CoveyError
-from covey_protocol.policy import Request, Ruling, judge
 
 log = structlog.get_logger()
 
 PROBE_AGAIN_SECONDS = 300
 # The kernel takes no single argument over 128 KiB.
 MAX_COMMAND_BYTES = 120_000
-MAX_LISTED, MAX_LINE, MAX_INTERRUPTED = 20, 200, 4_000
+MAX_INTERRUPTED = 4_000
 
 
 def register(agent: Agent, settings: Settings, trees: Trees) -> None:
@@ -87,8 +83,10 @@ class Shell:
             await self._trees.fetch(ctx.bus, tree)
         job, denied = await asyncio.to_thread(without_denied, self._trees.store, job)
         commands = await self.find_sandbox()
-        job, setup_problem = await self._with_dependencies(ctx, commands, job)
-        await _approve_if_bare(ctx, commands, "this command")
+        job, setup_problem = await Setup(self._settings, self._trees.store, commands, ctx).serve(
+            job
+        )
+        await commands.approve_if_bare(ctx, "this command")
 
         state = Run.fresh(self._settings.sandbox)
         transcript = _Transcript(ctx, Shelf(self._settings.home, job.goal), state)
@@ -98,12 +96,14 @@ class Shell:
             transcript.update()
             if not ctx.cancelled:  # The executor is stopping, and another will run the call.
                 raise
-            raise CoveyError(Code.CANCELLED, "the command was cancelled", _output(state)) from None
+            raise CoveyError(
+                Code.CANCELLED, "the command was cancelled", output_of(state)
+            ) from None
         tree = self._trees.store.write(after.tree, denied)
         await self._trees.share(ctx.bus, tree, ctx.tree)
         ctx.tree = tree
 
-        result = _output(state) | self._remarks(job, state, after, timeout)
+        result = output_of(state) | remarks(job, state, after, timeout, self._settings.sandbox)
         # A model's other commands may well read a product and no source.
         is_check = not ctx.by_model or command == ctx.scope.check
         if doubt := after.doubt or (is_check and after.suspicion):
@@ -112,7 +112,7 @@ class Shell:
         result |= {name: value for name, value in extras.items() if value}
         if ctx.direct and state.exit_code:
             code = Code.TIMEOUT if state.stopped == "timeout" else Code.COMMAND_FAILED
-            raise CoveyError(code, _summary(command, result), result)
+            raise CoveyError(code, summary(command, result), result)
         return result
 
     async def find_sandbox(self) -> Commands:
@@ -129,76 +129,6 @@ class Shell:
                 self._commands = Commands(self._settings, self._trees.store, sandbox)
             return self._commands
 
-    async def _with_dependencies(
-        self, ctx: Context, commands: Commands, job: Job
-    ) -> tuple[Job, str | None]:
-        """Runs the setup command if this machine needs it. Also returns why that did not work."""
-        workspace, home = job.workspace, self._settings.home
-        if not workspace.setup or any(holds_dependencies(at / p) for p, at in job.origins.items()):
-            return job, None
-        prepared = await asyncio.to_thread(
-            Prepared, home, self._trees.store, workspace, job.base, commands.sandbox.name
-        )
-        if prepared.result() is None:
-            # A goal asks, and fails, only once.
-            failure = Shelf(home, job.goal).folder / "setup-failure"
-            if failure.exists():
-                return job, failure.read_text()
-            if problem := await self._set_up(ctx, commands, job, prepared):
-                if job.lasting:
-                    failure.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    replace_file(failure, problem.encode())
-                return job, problem
-        return prepared.added_to(job), None
-
-    async def _set_up(
-        self, ctx: Context, commands: Commands, job: Job, prepared: Prepared
-    ) -> str | None:
-        command = job.workspace.setup or ""
-        online, offline = (_ruling(ctx, command, online) for online in (True, False))
-        # With nobody to grant the network, it may still succeed without.
-        network = online.action != "deny"
-        ruling = online if network else offline
-        try:
-            if ruling.action == "deny":
-                raise CoveyError(Code.DENIED, ruling.reason)
-            if ruling.action == "ask":
-                await ctx.approve(f"run the project's setup command, with network: {command}")
-            await _approve_if_bare(ctx, commands, f"the project's setup command: {command}")
-        except CoveyError as error:
-            if error.code != Code.DENIED:
-                raise
-            return f"the setup command was not run: {error}"
-        ctx.progress(f"Setting up: {command}")
-        state = Run.fresh(self._settings.sandbox)
-        own_goal = f"setup-{secrets.token_hex(8)}"
-        setup = replace(job, tree=job.base, goal=own_goal, lasting=False, network=network)
-        setup = replace(setup, origins={}, is_setup=True)
-        await commands.prepare(setup, prepared, state)
-        if prepared.result():
-            return None
-        why = "" if network else f" (it had no network: {online.reason})"
-        return f"setup failed{why}: {_summary(command, _output(state))}"
-
-    def _remarks(self, job: Job, state: Run, after: Aftermath, timeout: float) -> dict[str, Any]:
-        limits = self._settings.sandbox
-        reasons = {
-            "timeout": f"it ran for over {timeout:g} s",
-            "memory": f"it used over {memory_limit(limits) >> 20} MB (sandbox.memory_mb)",
-            "processes": f"it had over {limits.processes} processes (sandbox.processes)",
-            "output": f"it printed over {MAX_OUTPUT_BYTES >> 20} MB",
-        }
-        withheld = [path for path in job.workspace.withheld if path not in job.origins]
-        remarks: dict[str, Any] = {
-            "stopped": reasons.get(state.stopped or ""),
-            "timed_out": state.stopped == "timeout",
-            "changed": _listed(after.changed),
-            "not_staged": _listed(after.refused),
-            "stale_products_removed": _listed(after.stale) if state.exit_code else None,
-            "withheld": _listed(withheld) if state.exit_code else None,
-        }
-        return {name: value for name, value in remarks.items() if value}
-
 
 class _Transcript:
     """Shows a running command's latest line, and keeps its output in case the executor dies."""
@@ -210,7 +140,7 @@ class _Transcript:
 
     def update(self) -> None:
         text = f"{self._state.stdout}{self._state.stderr}"
-        if line := _last_line(text):
+        if line := last_line(text):
             self._ctx.progress(line)
         if self._file and self._file.parent.exists():
             replace_file(self._file, text[-MAX_INTERRUPTED:].encode())
@@ -229,50 +159,3 @@ def _check(command: str) -> None:
         raise CoveyError(
             Code.TOO_LARGE, f"the command is over {MAX_COMMAND_BYTES:,} bytes; write it to a file"
         )
-
-
-async def _approve_if_bare(ctx: Context, commands: Commands, what: str) -> None:
-    if (sandbox := commands.sandbox).name == "none":
-        await ctx.approve(
-            f"no sandbox works here ({sandbox.detail}; to fix it, {sandbox.fix}), "
-            f"so nothing would confine {what}"
-        )
-
-
-def _ruling(ctx: Context, command: str, online: bool) -> Ruling:
-    request = Request("run_shell", {"command": command}, "execute", staged=True, online=online)
-    return judge(ctx.scope.policy, request)
-
-
-def _output(state: Run) -> dict[str, Any]:
-    result = {
-        "exit_code": state.exit_code,
-        "stdout": str(state.stdout),
-        "stderr": str(state.stderr),
-    }
-    return result | ({"truncated": True} if state.stdout.cut or state.stderr.cut else {})
-
-
-def _summary(command: str, result: dict[str, Any]) -> str:
-    what = " ".join(command.split())
-    what = f"`{what[:77]}...`" if len(what) > 80 else f"`{what}`"
-    ending = f"exited with {result['exit_code']}"
-    if "stopped" in result:
-        ending = f"was stopped because {result['stopped']}"
-    line = _last_line(result["stderr"]) or _last_line(result["stdout"])
-    parts = [f"{what} {ending}: {line}" if line else f"{what} {ending}"]
-    if "withheld" in result:
-        parts.append(f"withheld from it: {some(result['withheld'], 5)}")
-    if "stale_products_removed" in result:
-        parts.append(f"out of date, so removed: {some(result['stale_products_removed'], 5)}")
-    return "; ".join([*parts, *filter(None, [result.get("setup")])])
-
-
-def _last_line(text: str) -> str:
-    lines = text.rstrip()[-MAX_LINE:].splitlines()
-    return "".join(filter(str.isprintable, lines[-1])).strip() if lines else ""
-
-
-def _listed(paths: list[str]) -> list[str]:
-    more = [f"and {len(paths) - MAX_LISTED} more"] if len(paths) > MAX_LISTED else []
-    return [*map(shown, paths[:MAX_LISTED]), *more]

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from covey_protocol.errors import Code, CoveyError
+
+
+def digest(*parts: str) -> str:
+    """A short name for these texts, safe in a file's name."""
+    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:16]
 
 
 def scratch_name(path: Path) -> Path:

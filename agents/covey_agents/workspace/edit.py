@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from covey_agents.workspace.matching import Lines, Match, aligned, find_matches
+from covey_agents.workspace.matching import UNREADABLE, Lines, Match, aligned, find_matches
 from covey_agents.workspace.text import Encoding, clip, is_legacy, numbered
 from covey_protocol.errors import Code, CoveyError
 
@@ -42,12 +42,15 @@ def edit(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edite
     text, old = raw.replace("\r\n", "\n"), old.replace("\r\n", "\n")
     # With no line ending in the file to follow, the replacement's own are as good as any.
     new = new.replace("\r\n", "\n") if "\n" in raw else new
+    legacy = is_legacy(data)
+    if legacy and old not in text and not old.replace(UNREADABLE, "").isascii():
+        raise CoveyError(Code.INVALID_INPUT, "the file is not UTF-8: quote only ASCII in `old`")
     if replace_all and old in text:
         matches = [Match(m.start(), m.end(), new) for m in re.finditer(re.escape(old), text)]
     else:
         matches = [_only(find_matches(text, old, new), text, old)]
     first = matches[0]
-    if is_legacy(data):
+    if legacy:
         _check_legacy(text, matches)
     edited = encoding.encode(_splice(raw, matches))
     return Edited(edited, text.count("\n", 0, first.start) + 1, len(matches), first.exact)

@@ -41,9 +41,9 @@ class Record(Struct):
     history: str | None = None
 
 
-def load_record(path: Path, settings: bytes) -> Record:
+def load_record(path: Path) -> Record:
+    """An empty one if it is absent, torn, or emptied by collection."""
     try:
-        record = msgspec.msgpack.decode(path.read_bytes(), type=Record)
+        return msgspec.msgpack.decode(path.read_bytes(), type=Record)
     except (FileNotFoundError, msgspec.DecodeError):
-        return Record(settings)
-    return record if record.settings == settings else Record(settings)
+        return Record()

@@ -1,6 +1,5 @@
 """Records a working tree, as it is on disk, in Covey's store. Never writes inside the tree."""
 
-import hashlib
 import os
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ import msgspec
 
 from covey_agents.config.load import typed_path, user_config_file
 from covey_agents.config.settings import Settings
-from covey_agents.workspace.disk import io_errors, replace_file
+from covey_agents.workspace.disk import digest, io_errors, replace_file
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.record import VERSION, Record, load_record
 from covey_agents.workspace.stamps import stamps
@@ -41,19 +40,27 @@ def find_root(folder: Path) -> Path:
 
 
 def repo_id(root: Path) -> str:
-    return _digest(f"{machine_id()}\0{root}")
+    return digest(machine_id(), str(root))
 
 
 @cache
 def machine_id() -> str:
     """Containers made from one image share a machine id, so the host name counts too."""
     system = Path("/etc/machine-id")
-    return _digest(os.uname().nodename + (system.read_text() if system.exists() else ""))
+    return digest(os.uname().nodename + (system.read_text() if system.exists() else ""))
 
 
 def has_snapshot(store: Store, root: Path) -> bool:
     """Whether this machine has ever taken one of `root`."""
-    return (store.folder / "snapshots" / repo_id(root)).exists()
+    return _record_file(store, root).exists()
+
+
+def last_record(store: Store, root: Path) -> Record:
+    return load_record(_record_file(store, root))
+
+
+def _record_file(store: Store, root: Path) -> Path:
+    return store.folder / "snapshots" / repo_id(root)
 
 
 def take_snapshot(store: Store, root: Path, settings: Settings) -> tuple[str, Workspace]:
@@ -82,9 +89,8 @@ def _refresh(store: Store, root: Path, settings: Settings) -> Record:
         raise CoveyError(Code.INVALID_INPUT, f"{root} is Covey's own state folder")
     inputs = [*private, Path.home(), Path(os.environ.get("XDG_CONFIG_HOME", ""))]
     key = msgspec.msgpack.encode([VERSION, limits, [os.fsencode(path) for path in inputs]])
-    path = store.folder / "snapshots" / repo_id(root)
-    record = old = load_record(path, key)
-    if not store.renew(old.tree):
+    record = old = last_record(store, root)
+    if old.settings != key or not store.renew(old.tree):
         record = old = Record(key)
 
     layout = old.layout
@@ -98,7 +104,7 @@ def _refresh(store: Store, root: Path, settings: Settings) -> Record:
         store.lease(record.tree, parent=old.tree)
     record = _with_history(store, root, record, limits.history)
     if record is not old:
-        replace_file(path, msgspec.msgpack.encode(record))
+        replace_file(_record_file(store, root), msgspec.msgpack.encode(record))
     return record
 
 
@@ -120,7 +126,3 @@ def _belongs(folder: Path, root: Path) -> bool:
         return not git.ignored([inner]) or bool(git.run("ls-files", "--", f":(literal){inner}"))
     except CoveyError:  # Not a repository that git can open.
         return False
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]

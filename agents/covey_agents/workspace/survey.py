@@ -139,11 +139,12 @@ class Surveyor:
         self._watch_file(users := self._root / named if named else config / "ignore")
         # The user's hold from the root down, so a repository inside need not repeat them.
         files = own_excludes if repository.prefix else (users, *own_excludes)
-        if (rules := "".join(map(_patterns_in, files))) and shown(
-            repository.prefix
-        ) == repository.prefix:
-            self._survey.excludes[repository.prefix] = rules
+        self._add_excludes(repository.prefix, *(Path(os.path.realpath(file)) for file in files))
         return repository
+
+    def _add_excludes(self, prefix: str, *files: Path) -> None:
+        if shown(prefix) == prefix and (rules := "".join(map(_patterns_in, files))):
+            self._survey.excludes[prefix] = self._survey.excludes.get(prefix, "") + rules
 
     def _scan(self, place: Place) -> list[Found]:
         folder = self._base + place.prefix
@@ -243,6 +244,8 @@ class Surveyor:
             return
         if not ignored and (tracked is None or item.inner in tracked) and is_test_key(item.path):
             survey.test_keys.append(item.path)
+        if item.name == ".gitignore" and ignored and not item.place.ignored_under:
+            self._add_excludes(item.place.prefix, self._root / item.path)  # It is not in the tree.
         if secret_name(item.path):
             survey.withheld.append(item.path)
         else:
@@ -251,7 +254,7 @@ class Surveyor:
 
 def _patterns_in(file: Path) -> str:
     try:
-        lines = as_text(read_regular(file.resolve(), MAX_EXCLUDES_BYTES)).splitlines()
+        lines = as_text(read_regular(file, MAX_EXCLUDES_BYTES)).splitlines()
     except OSError:  # Git passes over it too.
         return ""
     return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))

@@ -1,7 +1,6 @@
 """File operations on folders that a command has had its hands on. None follows a link."""
 
 import fcntl
-import hashlib
 import os
 import shutil
 import stat
@@ -26,10 +25,6 @@ def area(home: Path, name: str) -> Path:
 def trash_name(home: Path) -> Path:
     """Collection removes whatever has such a name."""
     return area(home, f"trash-{os.urandom(8).hex()}")
-
-
-def digest(*parts: str) -> str:
-    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:16]
 
 
 def try_lock(folder: Path, shared: bool = False) -> BufferedWriter | None:

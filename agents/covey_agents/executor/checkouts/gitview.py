@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from covey_agents.executor.checkouts import disk
-from covey_agents.workspace.disk import locked
+from covey_agents.workspace.disk import digest, locked
 from covey_agents.workspace.store import Store
 from covey_protocol.errors import CoveyError
 from covey_protocol.workspace import Workspace
@@ -34,7 +34,7 @@ AUTHOR = {
 class GitView:
     def __init__(self, home: Path, store: Store, workspace: Workspace, base: str) -> None:
         # Older snapshots share the objects, unless they let in a file that is now withheld.
-        self._folder = disk.area(home, "git") / disk.digest(workspace.repo, *workspace.withheld)
+        self._folder = disk.area(home, "git") / digest(workspace.repo, *workspace.withheld)
         self._store, self._base, self._excludes = store, base, workspace.excludes.get("", "")
         self._index = self._folder / f"{base}.index"
         self._commit = self._folder / f"{base}.commit"

@@ -8,6 +8,7 @@ from pathlib import Path
 from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.shelf import Shelf
+from covey_agents.workspace.disk import digest
 from covey_agents.workspace.store import Store
 
 SCRATCH = ("home", "tmp", "upper", "work")
@@ -16,7 +17,7 @@ TEMP_PREFIX = "covey-"
 
 def acquire(home: Path, store: Store, repo: str, goal: str) -> Checkout:
     """A free checkout of the repository: the one that this goal last had, if possible."""
-    pool = disk.area(home, "pool") / disk.digest(repo)
+    pool = disk.area(home, "pool") / digest(repo)
     own = (path.parent for path in pool.glob("*/goal") if _last_goal(path.parent) == goal)
     for folder in itertools.chain(own, (pool / str(n) for n in itertools.count())):
         if lock := disk.try_lock(folder):

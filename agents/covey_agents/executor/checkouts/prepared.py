@@ -9,7 +9,7 @@ import msgspec
 from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.suspicion import may_be_output
-from covey_agents.workspace.disk import replace_file
+from covey_agents.workspace.disk import digest, replace_file
 from covey_agents.workspace.products import CACHES
 from covey_agents.workspace.secrets import any_of
 from covey_agents.workspace.store import Store
@@ -32,7 +32,7 @@ class Prepared:
     """A checkout of its own, which stays where the command ran: a virtualenv cannot be moved."""
 
     def __init__(self, home: Path, store: Store, workspace: Workspace, base: str, backend: str):
-        key = disk.digest(workspace.repo, workspace.setup or "", backend, _lockfiles(store, base))
+        key = digest(workspace.repo, workspace.setup or "", backend, _lockfiles(store, base))
         self._store = store
         self.folder = disk.area(home, "prepared") / key
 
@@ -63,7 +63,7 @@ class Prepared:
 @lru_cache(maxsize=32)
 def _lockfiles(store: Store, tree: str) -> str:
     files = store.files(tree).items()
-    return disk.digest(
+    return digest(
         *(
             path + entry.id
             for path, entry in files

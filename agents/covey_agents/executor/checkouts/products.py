@@ -17,6 +17,7 @@ from covey_agents.executor.sandbox.box import Mount, is_within
 from covey_agents.executor.sandbox.toolchains import is_venv
 from covey_agents.executor.sandbox.view import credentials_in
 from covey_agents.executor.sandbox.warden.orders import Overlay
+from covey_agents.workspace.disk import digest
 from covey_agents.workspace.products import folders_above
 from covey_agents.workspace.secrets import secret_path
 from covey_agents.workspace.store import FOLDER
@@ -46,7 +47,7 @@ class Supplies:
 
 def overlay_on(checkout: Path, lower: Path, target: Path) -> Overlay:
     """Its changes are the shelf item `upper/NAME`."""
-    name = disk.digest(str(lower))
+    name = digest(str(lower))
     upper, work = (disk.make_way(checkout, f"{part}/{name}", True) for part in ("upper", "work"))
     return Overlay(
         lower=str(lower), upper=str(upper), work=str(work), target=str(target), remove=[]

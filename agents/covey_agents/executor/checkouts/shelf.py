@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.timeline import Timeline
-from covey_agents.workspace.disk import locked, replace_file
+from covey_agents.workspace.disk import digest, locked, replace_file
 
 
 class Ledger(Struct):
@@ -40,7 +40,7 @@ class Ledger(Struct):
 class Shelf:
     def __init__(self, home: Path, goal: str) -> None:
         self.goal = goal
-        self.folder = disk.area(home, "goals") / disk.digest(goal)
+        self.folder = disk.area(home, "goals") / digest(goal)
 
     @contextmanager
     def opened(self) -> Iterator[Ledger]:
@@ -92,10 +92,10 @@ class Shelf:
             self.take_back(ledger, checkout, present, time.time_ns())
 
     def output_file(self, key: str) -> Path:
-        return self.folder / f"output-{disk.digest(key)}"
+        return self.folder / f"output-{digest(key)}"
 
     def _place(self, item: str) -> Path:
-        return self.folder / "items" / disk.digest(item)
+        return self.folder / "items" / digest(item)
 
 
 def _changed(path: Path, since: int) -> bool:

@@ -27,7 +27,9 @@ from covey_agents.workspace.wording import shown
 
 MAX_WATCHED_IN_ONE, MAX_COMPARED_BYTES = 3_000, 1 << 20
 # These lists only excuse. A name that is on none of them is suspected.
-LOCAL_SETTINGS = any_of("local[._]* *[._]local *[._]local.* .*-version .tool-versions *.pem *.lock")
+LOCAL_SETTINGS = any_of(
+    "local[._]* *[._]local *[._]local.* .*rc .gitignore .*-version .tool-versions *.pem *.lock"
+)
 VERSION_FILES = any_of("version version.* _version.* __version__.*")
 SCRIPTS = any_of("*.py *.pyi *.js *.mjs *.cjs *.rb")
 PROSE_AND_TESTS = any_of(
@@ -120,7 +122,8 @@ class Suspicion:
         self._old |= {p: when for p, when in times if when <= latest and p not in self._edited}
 
     def _outdated_copies(self) -> Iterator[tuple[str, str]]:
-        if not (products := sorted(self._read & self._old.keys())):
+        read = sorted(self._read & self._old.keys())
+        if not (products := [p for p in read if not LOCAL_SETTINGS.match(PurePosixPath(p).name)]):
             return
         removed = {
             line: source
@@ -176,5 +179,7 @@ def _may_come_from(product: str, source: str, is_aside: bool) -> bool:
 
 
 def _lines(data: bytes) -> set[bytes]:
-    """Those that say something: a lone bracket is in every file."""
+    """Those that say something: a lone bracket is in every text, and anything in a binary."""
+    if b"\0" in data:
+        return set()
     return {line.strip() for line in data.splitlines() if re.search(rb"\w", line)}
