@@ -33,3 +33,14 @@ def test_a_rename_is_a_patch_until_it_is_applied(covey, make_repo):
     assert "+from lib import welcome" in outcome["patch"]
     assert "3 places in 2 files" in outcome["answer"] and "lib.py:2" in outcome["answer"]
     assert (repo / "app.py").read_text() == FILES["app.py"]
+
+
+async def test_a_path_rule_hides_a_file_from_the_graph(client, make_repo):
+    rule = '[[policy.rules]]\naction = "deny"\npath = "private/*"\n'
+    private = {"private/a.py": "import app\napp.main()\n", "private/a.txt": "greet"}
+    async with client(make_repo(FILES | private | {"covey.toml": rule})) as covey:
+        found = await covey.call("code_graph", query="callers", symbol="main")
+        assert [each["path"] for each in found["results"]] == ["tests/test_app.py"]
+        step = {"id": "a", "capability": "rename_symbol", "args": {"old": "greet", "new": "hail"}}
+        outcome = await (await covey.submit(plan={"steps": [step]})).result()
+    assert "lib.py:2" in outcome.answer and "private" not in outcome.answer

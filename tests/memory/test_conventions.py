@@ -28,6 +28,16 @@ Thanks for coming here to help us. Every public function must have a
 
 ## Code style
 - Lines are 88 characters at most.
+
+## Pull requests
+Patches without a ticket will be closed, so you must open an issue first. Please ensure that
+each pull request updates the changelog.
+
+## Funding
+You should give what you can.
+
+## Code of Conduct
+Never insult anyone.
 """
 RECORD = """\
 # 3. Store events in Postgres
@@ -52,6 +62,9 @@ EXPECTED = {
     "Testing: Run the suite with: `make check`": "README.md",
     "Contributing: Every public function must have a docstring.": ".github/CONTRIBUTING.md",
     "Code style: Lines are 88 characters at most.": ".github/CONTRIBUTING.md",
+    "Pull requests: Please ensure that each pull request updates the changelog.": (
+        ".github/CONTRIBUTING.md"
+    ),
     "3. Store events in Postgres: Events go in one append-only table.": "docs/adr/0003-events.md",
 }
 

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from covey_agents.index.memory.records import Memory
+from covey_agents.index.memory.relevance import relevant
 from covey_protocol.errors import CoveyError
 from tests.support.model_server import ModelServer, call
 from tests.support.stack import wait_for
@@ -116,3 +118,11 @@ async def test_a_long_report_recalls_no_convention_that_shares_a_stray_word(clie
     async with client(make_repo({"CONTRIBUTING.md": guide})) as covey:
         assert len(await covey.call("recall", query="how do I tag a release?")) == 1
         assert await covey.call("recall", query=report) == []
+
+
+def test_a_lesson_is_not_recalled_for_words_that_any_task_has():
+    text = 'Earlier goal: "Fix the bug in the date parser". It offered a patch to dates.py.'
+    lessons = [Memory("1", "lesson", text, "goal 1")]
+    assert relevant("fix the date parser's handling of leap years", lessons, {}) == lessons
+    assert relevant("Fix the bug in the login form", lessons, {}) == []
+    assert relevant("show the date of each invoice in the table", lessons, {}) == []

@@ -10,8 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from covey import Client
-from covey_protocol.facts import Decision
-from tests.support.stack import Home
+from tests.support.stack import configured_home, grant
 
 
 @dataclass
@@ -72,26 +71,19 @@ def mocks():
 
 @pytest.fixture(scope="module")
 def configured(_environment, mocks, tmp_path_factory):
-    home = Home(tmp_path_factory.mktemp("sources") / "home")
-    (home.path / "config.toml").write_text(f"""
+    config = f"""
         [sources]
         searxng = {{url = "{mocks.searxng.url}/"}}
         serpapi = {{url = "{mocks.serpapi.url}", key = "serp/secret+1"}}
         github = {{url = "{mocks.github.url}", key = "ghp_secret"}}
         ragflow = {{url = "{mocks.ragflow.url}", key = "ragflow-secret", datasets = ["d1", "d2"]}}
         fetch = {{private_hosts = ["127.0.0.1:{mocks.site.port}"]}}
-    """)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COVEY_HOME", str(home.path))
+    """
+    with configured_home(tmp_path_factory.mktemp("sources") / "home", config, "secret") as home:
         yield home
-    home.close()
-    assert not [log for log in home.path.glob("logs/*") if "secret" in log.read_text()]
 
 
 @pytest.fixture
 async def approving(configured):
-    async def yes(question):
-        return Decision(key=question.key, granted=True)
-
-    async with Client(approver=yes) as covey:
+    async with Client(approver=grant) as covey:
         yield covey

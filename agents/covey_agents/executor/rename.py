@@ -10,6 +10,7 @@ from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import counted, shown, some
 from covey_bus.agent import Agent
 from covey_bus.context import Context
+from covey_protocol.policy import Policy, may_read
 
 if TYPE_CHECKING:
     from covey_agents.index.graph.rename.renaming import Renamed
@@ -31,31 +32,27 @@ def register(agent: Agent, trees: Trees) -> None:
     ) -> dict[str, Any]:
         """Rename a definition (name or Class.method) and its uses. path picks one of several."""
         await trees.fetch(ctx.bus, tree := ctx.tree)
-        renamed, result = await asyncio.to_thread(
-            _rename, trees.store, tree, old, new, path, guessed
-        )
-        await trees.share(ctx.bus, renamed, tree)
-        ctx.tree = renamed
-        return result
+        renamed = await asyncio.to_thread(_rename, trees.store, tree, old, new, path, guessed)
+        await trees.share(ctx.bus, renamed.tree, tree)
+        ctx.tree = renamed.tree
+        return report(renamed, ctx.scope.policy)
 
     agent.on_idle(gc.collect)  # parsed files refer to themselves
 
 
 def _rename(
     store: Store, tree: str, old: str, new: str, path: str | None, guessed: bool
-) -> tuple[str, dict[str, Any]]:
+) -> "Renamed":
     # Imported here, so that an executor that never renames holds no graph code.
     from covey_agents.index.graph.cache import Graphs
     from covey_agents.index.graph.rename.renaming import rename
 
-    renamed = rename(Graphs(store), tree, old, new, path, guessed)
-    return renamed.tree, report(renamed)
+    return rename(Graphs(store), tree, old, new, path, guessed)
 
 
-def report(renamed: "Renamed") -> dict[str, Any]:
-    left = sorted(
-        dict.fromkeys(renamed.undecided), key=lambda each: list(_REASONS).index(each.reason)
-    )
+def report(renamed: "Renamed", policy: Policy) -> dict[str, Any]:
+    readable = (each for each in dict.fromkeys(renamed.undecided) if may_read(policy, each.path))
+    left = sorted(readable, key=lambda each: list(_REASONS).index(each.reason))
     first, *others = renamed.symbols
     summary = f"Renamed {first.kind} `{first.qualified}` to `{renamed.name}`"
     if others:

@@ -28,7 +28,7 @@ def register(agent: Agent, settings: Settings, trees: Trees) -> None:
     async def memorize(ctx: Context, text: str) -> Memory:
         """Keep a lasting fact about this repository for later goals."""
         memory = note(text, f"goal {ctx.goal}" if ctx.goal else USER)
-        return await Memories(ctx.bus, ctx.workspace.repo).add(memory)
+        return await Memories(ctx.bus, ctx.workspace).add(memory)
 
     @agent.capability(effect="write", staged=True, tool=False)
     async def forget_memory(ctx: Context, id: str) -> Memory:
@@ -47,7 +47,7 @@ def register(agent: Agent, settings: Settings, trees: Trees) -> None:
             raise CoveyError(
                 Code.AMBIGUOUS, f"{len(found)} memories have ids that start with '{id}'"
             )
-        await Memories(ctx.bus, ctx.workspace.repo).forget(found[0])
+        await Memories(ctx.bus, ctx.workspace).forget(found[0])
         return found[0]
 
     if settings.knowledge.lessons:
@@ -82,4 +82,4 @@ async def _keep_lesson(bus: Bus, trees: Trees, end: End) -> None:
         await trees.fetch(bus, tree)
     changes = await asyncio.to_thread(trees.store.changes, outcome.base, outcome.tree)
     lesson = lesson_of(outcome, [change.path for change in changes], goal.scope.check)
-    await Memories(bus, goal.scope.workspace.repo).add(lesson)
+    await Memories(bus, goal.scope.workspace).add(lesson)

@@ -10,6 +10,7 @@ from covey_agents.config.load import typed_path, user_config_file
 from covey_agents.config.settings import Settings
 from covey_agents.workspace.disk import digest, io_errors, replace_file
 from covey_agents.workspace.git import Git
+from covey_agents.workspace.identity import memories_id
 from covey_agents.workspace.record import VERSION, Record, load_record
 from covey_agents.workspace.stamps import stamps
 from covey_agents.workspace.store import Store
@@ -66,6 +67,7 @@ def _record_file(store: Store, root: Path) -> Path:
 def take_snapshot(store: Store, root: Path, settings: Settings) -> tuple[str, Workspace]:
     with io_errors(f"take a snapshot of {root}"), store.in_use():
         record = _refresh(store, root, settings)
+        memories = memories_id(settings.home, root, repo_id(root), record.head)
     embeddings = settings.knowledge.embeddings
     return record.tree, Workspace(
         root=str(root),
@@ -78,6 +80,7 @@ def take_snapshot(store: Store, root: Path, settings: Settings) -> tuple[str, Wo
         excludes=record.layout.excludes,
         setup=settings.setup,
         history=record.history,
+        memories=None if memories == repo_id(root) else memories,
         embeddings=None if embeddings.lower() == "off" else embeddings,
     )
 

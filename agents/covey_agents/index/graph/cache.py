@@ -3,7 +3,7 @@
 import gc
 import threading
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import filterfalse, islice
 
 from cachetools import LRUCache, cached
 
@@ -43,9 +43,16 @@ class Graphs:
             LRUCache(MAX_SUMMARY_WORDS, lambda summary: len(summary.words) + 20), lock=lock
         )(lambda language, blob: summarize(language, self.text(blob)))
 
-    def open(self, tree: str, mentioning: Callable[[str], Iterable[str]] | None = None) -> Resolver:
-        """For one question: it holds on to all that it has read."""
-        sources, modules = self._trees(tree)
+    def open(
+        self,
+        tree: str,
+        mentioning: Callable[[str], Iterable[str]] | None = None,
+        readable: Callable[[str], bool] | None = None,
+    ) -> Resolver:
+        """For one question: it holds on to all that it has read. It sees only `readable` paths."""
+        sources, modules = self._trees(tree, frozenset())
+        if readable and (hidden := frozenset(filterfalse(readable, sources.files))):
+            sources, modules = self._trees(tree, hidden)
         return Resolver(sources.for_question(mentioning), modules)
 
     def callers(
@@ -84,7 +91,8 @@ class Graphs:
     def summary(self, language: Language, blob: str) -> Summary:
         return self._summaries(language, blob)
 
-    def _read_tree(self, tree: str) -> tuple[Sources, Modules]:
+    def _read_tree(self, tree: str, hidden: frozenset[str]) -> tuple[Sources, Modules]:
         entries = self.store.files(tree).items()
-        sources = Sources({path: entry.id for path, entry in entries if entry.mode != LINK}, self)
+        files = {path: e.id for path, e in entries if e.mode != LINK and path not in hidden}
+        sources = Sources(files, self)
         return sources, Modules(sources)

@@ -15,7 +15,7 @@ class Remembered:
     async def all(self, ctx: Context) -> list[Memory]:
         """Notes and lessons, the newest first, and then conventions."""
         workspace = ctx.workspace
-        kept = await Memories(ctx.bus, workspace.repo).read()
+        kept = await Memories(ctx.bus, workspace).read()
         for tree in filter(None, (ctx.tree, workspace.history)):
             await self._trees.fetch(ctx.bus, tree)
         conventions = await asyncio.to_thread(self._conventions.of, ctx.tree, workspace.history)

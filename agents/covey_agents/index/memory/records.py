@@ -11,6 +11,7 @@ from msgspec import Struct
 from covey_agents.workspace.secrets import PRIVATE_KEY
 from covey_bus.bus import Bus
 from covey_protocol.errors import Code, CoveyError
+from covey_protocol.workspace import Workspace
 
 FORMAT = 1
 MOST_CHARACTERS = 4_000
@@ -62,8 +63,9 @@ def note(text: str, origin: str) -> Memory:
 class Memories:
     """Those of one repository. Each has a key of its own, so writers never conflict."""
 
-    def __init__(self, bus: Bus, repo: str) -> None:
-        self._bucket, self._prefix = bus.bucket("memories"), f"{repo}.memory."
+    def __init__(self, bus: Bus, workspace: Workspace) -> None:
+        self._bucket = bus.bucket("memories")
+        self._prefix = f"{workspace.memories or workspace.repo}.memory."
 
     async def read(self) -> Kept:
         kept = Kept([], set())

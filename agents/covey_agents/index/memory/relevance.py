@@ -27,11 +27,20 @@ _COMMON = frozenset(
 )
 
 
+# Nearly every task has some of these, and so does every lesson.
+_ROUTINE = frozenset(
+    all_stems(
+        "add bug change code earlier error fail feature file fix function goal implement issue "
+        "make model new offered passed patch plan remove reported request update use work answer"
+    )
+)
+
+
 def relevant(
     query: str, memories: Sequence[Memory], similarities: Mapping[str, float]
 ) -> list[Memory]:
     """The best first: BM25, plus the similarity of those that have a vector."""
-    wanted = _terms(query[:MOST_QUERY_CHARACTERS]).keys()
+    wanted = set(_terms(query[:MOST_QUERY_CHARACTERS]))
     counts = [_terms(memory.text) for memory in memories]
     holders = Counter(term for count in counts for term in wanted & count.keys())
     rarity = {term: math.log(1 + (len(counts) + 1) / (n + 0.5)) for term, n in holders.items()}
@@ -39,14 +48,7 @@ def relevant(
     lexical = []
     for memory, count in zip(memories, counts, strict=True):
         damping = 1.2 * (0.5 + 0.5 * count.total() / usual_length)
-        shared = wanted & count.keys()
-        # A long bug report shares a word or two with anything.
-        if (
-            memory.kind != "note"
-            and len(wanted) > SHORT_QUERY_TERMS
-            and len(shared) < max(3, len(count) / 4)
-        ):
-            shared = set()
+        shared = wanted & count.keys() if _shares_enough(memory, set(count), wanted) else ()
         lexical.append(sum(rarity[t] * count[t] / (count[t] + damping) for t in sorted(shared)))
     best_lexical = max(lexical, default=0) or 1
     scores = []
@@ -68,6 +70,17 @@ def standing(memories: Sequence[Memory], changes_code: bool) -> list[Memory]:
         if changes_code and each.kind == "convention" and rules.STYLE.search(_topic(each))
     ]
     return own + style
+
+
+def _shares_enough(memory: Memory, terms: set[str], wanted: set[str]) -> bool:
+    """Someone chose to keep a note. The rest are many, and one stray word would match too often."""
+    if memory.kind == "note":
+        return True
+    telling = wanted - _ROUTINE or wanted
+    shared = len(telling & terms)
+    if len(wanted) > SHORT_QUERY_TERMS:  # a bug report shares a word or two with anything
+        return shared >= max(3, len(terms) / 4)
+    return shared >= (2 if memory.kind == "lesson" and len(telling) > 2 else 1)
 
 
 def _topic(convention: Memory) -> str:

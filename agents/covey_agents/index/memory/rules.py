@@ -8,6 +8,8 @@ from covey_agents.index.chunks import headings
 
 MOST_CHARACTERS = 400
 MANUAL_BYTES = 4_000
+# More lines of code than this are an example, and not a command to run.
+MOST_CODE_LINES = 4
 FEWEST_COMMITS = 4
 
 RULE = re.compile(
@@ -15,14 +17,36 @@ RULE = re.compile(
     r"|(is|are) required|we (use|follow|keep|write|name|require|run))\b",
     re.IGNORECASE,
 )
-_INSTRUCTION = re.compile(r"^(use|run|keep|write|add|follow|format|name|put|no)\b|`", re.IGNORECASE)
-_COURTESY = re.compile(r".{0,40}\b(thank|welcome|glad|appreciate|feel free)", re.IGNORECASE)
 STYLE = re.compile(r"\b(conventions?|style|guidelines|standards|naming|rules)\b", re.IGNORECASE)
+_INSTRUCTION = re.compile(
+    r"^\W*(please )?(use|run|keep|write|add|follow|format|name|put|no|ensure|update)\b|`",
+    re.IGNORECASE,
+)
+_CODE = re.compile(
+    r"\b(test|lint|format|changelog|docstring|commit message|style|typ(e hint|ing)|coverage"
+    r"|dependenc|compatib|structure|architecture|layout|build)",
+    re.IGNORECASE,
+)
 _DEVELOPMENT = re.compile(
     rf"{STYLE.pattern}|\b(contribut|develop|hacking|test|lint|formatting|commit|pull request)",
     re.IGNORECASE,
 )
-_LEGAL = re.compile(r"licen[cs]e|conduct|copyright|sponsor|donat", re.IGNORECASE)
+# About the people and the paperwork around a project. None of it bears on a change to its code.
+_COMMUNITY = re.compile(
+    r"\b(licen[cs]e (agreement|terms)|conduct|copyright|sponsor|donat|fund(ing|rais)|communit"
+    r"|thank|welcome|glad|appreciate|feel free|volunteer|harass|CLA\b|mailing list|forum|discord"
+    r"|slack|gitter|stack ?overflow|th(is|ese) (\w+ )?(guide|document))",
+    re.IGNORECASE,
+)
+# About getting a change accepted. Of this, only what it asks of the code is kept.
+_PROCESS = re.compile(
+    r"\b(issues?|tickets?|(bug )?report(s|ing)? (an? )?(\w+ )?(bug|vulnerab)\w*|bug reports?"
+    r"|feature requests?|pull requests?|PRs?|forks?|review\w*|maintainers?|github|rebase"
+    r"|discuss\w*|questions?|to contribute|submit\w*)\b",
+    re.IGNORECASE,
+)
+_PROSE_STYLE = re.compile(r"(narrative|writing|doc\w*) style", re.IGNORECASE)
+_LEGAL = re.compile(r"licen[cs]", re.IGNORECASE)
 _NOT_IN_FORCE = re.compile(
     r"^\W*status\W+(superseded|rejected|deprecated|proposed|draft)", re.I | re.M
 )
@@ -52,17 +76,29 @@ class Section(NamedTuple):
 def stated(name: str, source: bytes, for_contributors: bool) -> Iterator[str]:
     """A long README is a manual: its rules are for the project's users, unless they say not."""
     short = len(source) < MANUAL_BYTES
-    for title, lines in _sections(name, source):
-        if _LEGAL.search(title):
+    sections = list(_sections(name, source))
+    if _PROSE_STYLE.search(next((each.title for each in sections if each.title), "")):
+        return
+    for title, lines in sections:
+        if _LEGAL.search(title) or _COMMUNITY.search(title):
             continue
         on_topic = for_contributors or _DEVELOPMENT.search(title)
         for sentence in _statements(lines):
-            weighty = (
-                sentence.count(" ") >= 4 or _INSTRUCTION.search(sentence) or STYLE.search(title)
-            )
-            rule = RULE.search(sentence) and (on_topic or short or _DEVELOPMENT.search(sentence))
-            if rule or (on_topic and weighty and not _COURTESY.match(sentence)):
+            for_developers = RULE.search(sentence) and (short or _DEVELOPMENT.search(sentence))
+            if (on_topic or for_developers) and _guides_code(title, sentence, short):
                 yield brief(f"{title}: {sentence}" if title else sentence)
+
+
+def _guides_code(title: str, sentence: str, in_short_document: bool) -> bool:
+    is_example = sentence.count("` `") >= MOST_CODE_LINES
+    if is_example or _COMMUNITY.search(sentence) or sentence.endswith((":", "?")):
+        return False
+    is_rule = bool(RULE.search(sentence) or _INSTRUCTION.search(sentence))
+    if _PROCESS.search(sentence) or _PROCESS.search(title):
+        return is_rule and bool(_CODE.search(sentence))
+    if is_rule or STYLE.search(title):
+        return True
+    return sentence.count(" ") >= 3 and (in_short_document or bool(_CODE.search(title)))
 
 
 def decided(name: str, source: bytes) -> Iterator[str]:
