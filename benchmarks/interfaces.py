@@ -22,7 +22,7 @@ FEATURES = ("search", "callers", "ask", "rename")
 
 
 def ways(repo: Path, symbol: str, covey: Client, host, web):
-    """For each interface, its way to each of FEATURES, or None."""
+    """For each interface, its way to each of FEATURES."""
     questions = (f"where are {n} {v}?" for v, n in itertools.product(VERBS, NOUNS))
     rename, callers = f"rename {symbol} to {symbol}2", {"query": "callers", "symbol": symbol}
 
@@ -53,7 +53,7 @@ def ways(repo: Path, symbol: str, covey: Client, host, web):
         ],
         "HTTP": [
             lambda: asyncio.to_thread(web.read, "search", query=next(questions)),
-            None,
+            lambda: asyncio.to_thread(web.read, "graph", **callers),
             lambda: http(goal=next(questions), kind="ask"),
             lambda: http(goal=rename),
         ],
@@ -78,8 +78,8 @@ async def measure(repo: Path, symbol: str) -> list[list[object]]:
         name = f"{repo.name}: {files:,} files, first index {first:.1f} s"
         with serving(f"--repo={repo}") as web:
             for interface, actions in ways(repo, symbol, covey, host, web).items():
-                times = [action and await median_time(action, REPEATS) for action in actions]
-                rows.append([name, interface, *(f"{t * 1000:,.0f}" if t else "" for t in times)])
+                times = [await median_time(action, REPEATS) for action in actions]
+                rows.append([name, interface, *(f"{t * 1000:,.0f}" for t in times)])
                 name = ""
     return rows
 

@@ -1,13 +1,12 @@
-"""The dashboard with 10,000 goals and a 1,000-step plan, and each feature through HTTP.
+"""The dashboard with 10,000 goals and a 1,000-step plan.
 
-python -m benchmarks.web [REPOSITORY...]
+python -m benchmarks.web
 
 The rows about the browser need playwright, and chromium on PATH.
 """
 
 import asyncio
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -24,7 +23,6 @@ from tests.support.plans import step
 from tests.web.support import Web, browsing, chromium, serving
 
 GOALS, STEPS, WIDTH = 10_000, 1000, 25
-QUERY = "where are passwords hashed"
 PLAN = [
     step(f"s{n}", "read_file", [f"s{n - WIDTH}"] if n >= WIDTH else [], path="a.txt")
     for n in range(STEPS)
@@ -95,44 +93,27 @@ def browser_rows(web: Web, goal: str) -> Rows:
         ]
         page.evaluate(WATCH_TASKS)
         visit("#/agents", ".roles")
-        visit(f"#/goal/{web.submit(plan={'steps': PLAN}, repo='small')}", last_step)
+        visit(f"#/goal/{web.submit(plan={'steps': PLAN})}", last_step)
         longest = page.evaluate("() => window.longest")
         pause = f"{longest:.0f} ms" if longest else "under 50 ms"
         return [*rows, ["Browser: longest pause while the long plan runs", pause]]
 
 
-def repository_rows(web: Web, root: Path) -> Rows:
-    def search() -> None:
-        web.read("search", query=QUERY, repo=str(root))
-
-    def ask() -> None:
-        assert web.run(goal=QUERY, kind="ask", repo=str(root))["status"] == "succeeded"
-
-    search()
-    return [
-        [f"Search in {root.name}, with its snapshot", timed(search, 10)],
-        [f"A question about {root.name}, with no model", timed(ask, 5)],
-    ]
-
-
 def main() -> None:
     with fresh_home(), tempfile.TemporaryDirectory() as folder:
         (small := Path(folder, "small").resolve()).mkdir()
-        (small / "a.txt").write_text("Passwords are hashed here.\n")
-        roots = [small, *(Path(name).resolve() for name in sys.argv[1:])]
+        (small / "a.txt").write_text("Read me.\n")
         asyncio.run(seed_goals())
         started = time.perf_counter()
-        with serving(*(f"--repo={root}" for root in roots)) as web:
+        with serving(f"--repo={small}") as web:
             web.read("server")
             rows: Rows = [
                 [f"Start, with {GOALS:,} goals", f"{time.perf_counter() - started:.2f} s"]
             ]
-            goal = web.run(*PLAN, repo="small")["id"]
+            goal = web.run(*PLAN)["id"]
             rows += api_rows(web, goal)
             if chromium() and find_spec("playwright"):
                 rows += browser_rows(web, goal)
-            for root in roots:
-                rows += repository_rows(web, root)
     print_table(["Dashboard", "Measured"], rows)
 
 

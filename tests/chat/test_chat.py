@@ -134,11 +134,15 @@ def test_a_long_call_shows_a_bar_and_leaves_only_its_result(covey, make_repo, tm
 
 def test_interactive_mode_shows_each_write_and_passes_on_a_refusal(covey, make_repo):
     args = ["run", "fix the sign", "--no-plan", "--mode", "interactive"]
-    with ModelServer([FIX, "Left it alone."]) as model:
+    with ModelServer([hold := Hold(FIX), "Left it alone."]) as model:
         env = model.env | {"NO_COLOR": "1"}
         with Terminal(covey, *args, cwd=make_repo(SHOP), env=env, columns=30) as run:
             run.sees("Allow?")
             run.types("y\r")
+            hold.wait()
+            run.types("yes\r")  # Before there is anything to say it to.
+            run.sees("yes")
+            hold.release()
             run.sees("+    return sum(prices)")
             run.sees("Allow?")
             run.types("the sign is on purpose\r")

@@ -132,6 +132,15 @@ def test_ctrl_c_cancels_the_goal_and_keeps_its_work(covey, make_repo):
     assert "+    return sum(prices)" in covey("diff", latest["id"]).stdout
 
 
+def test_wait_says_when_the_goal_is_waiting_for_the_user(covey, make_repo):
+    args = ["run", "rename total to amount", "--mode", "interactive", "--detach"]
+    goal = covey(*args, cwd=make_repo(SHOP)).stdout.strip()
+    wait = covey.spawn(*COVEY, "wait", goal, stderr=subprocess.PIPE, text=True)
+    assert wait.stderr.readline().startswith("Waiting for approval of plan")
+    assert covey("deny", goal, "--reason", "not today").code == 0
+    assert "not today" in wait.communicate()[1] and wait.returncode == 1
+
+
 def test_doctor(covey, make_repo):
     report = covey("doctor", "--json", cwd=make_repo(SHOP)).json
     statuses = {check["name"]: check["status"] for check in report["checks"]}

@@ -221,6 +221,8 @@ def test_search_sees_the_files_as_they_are_now(web, repo):
     assert web.read("search", query="invoice total")[0]["path"] == "billing.py"
     (repo / "fresh.py").write_text("def quarantine_parcel(): ...\n")
     assert web.read("search", query="quarantine parcel")[0]["path"] == "fresh.py"
+    (repo / "fresh.py").write_text("\ndef quarantine_parcel(): ...\n")
+    assert "fresh.py:2" in web.read("graph", query="def", symbol="quarantine_parcel")["text"]
 
 
 def test_replies_match_the_openapi_document(web):

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import termios
 
 from covey.cli.output import say
 from covey.wording import in_full
@@ -9,6 +10,8 @@ from covey_protocol.facts import Decision, Question
 
 
 async def ask_on_terminal(question: Question, preview: str | None = None) -> Decision:
+    # What was typed before the question is no answer to it.
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
     say(f"\n{question.reason[:1].upper()}{question.reason[1:]}:")
     say(preview.rstrip("\n") if preview else in_full(question))
     reply = await read_line("Allow? [y]es, [n]o, or say why not: ")

@@ -5,7 +5,7 @@ import sys
 from covey.cli.output import one_line, say, show, show_json
 from covey.wording import how_to_undo, patch_verdict
 from covey_protocol.events import brief_call
-from covey_protocol.outcome import Outcome
+from covey_protocol.outcome import Approval, Outcome
 
 OUTPUT_LINES = 30
 
@@ -41,9 +41,13 @@ def show_answer(outcome: Outcome) -> None:
         show(f"\nSources: {', '.join(unmentioned)}")
     for note in outcome.notes:
         say(f"note: {note}")
-    for approval in outcome.approvals:
+    say_approvals(outcome.id, outcome.approvals)
+
+
+def say_approvals(goal: str, approvals: list[Approval]) -> None:
+    for approval in approvals:
         say(f"Waiting for approval of {brief_call(approval.capability, approval.arguments)}:")
-        say(f"  {approval.reason}. Answer with `covey approve|deny {outcome.id} {approval.id}`.")
+        say(f"  {approval.reason}. Answer with `covey approve|deny {goal} {approval.id}`.")
 
 
 def say_next_step(outcome: Outcome) -> None:

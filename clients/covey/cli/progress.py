@@ -1,5 +1,6 @@
 """Shows a goal as it runs, on stderr: a live view on a terminal, and otherwise a line an event."""
 
+import os
 import sys
 import time
 from typing import Protocol
@@ -24,7 +25,7 @@ class View(Protocol):
 
 
 def view_for_stderr() -> View:
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         return LineView()
     from covey.cli.live import LiveView
 

@@ -14,7 +14,7 @@ from covey_protocol.errors import Code, CoveyError
 from covey_protocol.report import outcome_of
 from covey_protocol.scope import Scope
 
-Line = Annotated[int, Query(ge=1, le=2**31)]
+Positive = Annotated[int, Query(ge=1, le=2**31)]
 
 router = APIRouter(prefix="/api", tags=["code"])
 
@@ -29,7 +29,7 @@ async def search(
     hub: TheHub,
     query: str,
     repo: str | None = None,
-    limit: Line = 20,
+    limit: Positive = 20,
     source: Annotated[str | None, Query(description="code, docs or commits.")] = None,
     path: Annotated[str | None, Query(description="A file, folder or glob.")] = None,
     language: str | None = None,
@@ -41,9 +41,23 @@ async def search(
     return Json(await client.call("search", query=query, limit=limit, **given))
 
 
+@router.get("/graph", **described(dict[str, Any]))
+async def ask_graph(
+    hub: TheHub,
+    query: Annotated[str, Query(description="def, refs, callers, impact and so on.")],
+    symbol: str = "",
+    path: Annotated[str | None, Query(description="What defines the symbol.")] = None,
+    limit: Positive | None = None,
+    repo: str | None = None,
+) -> Response:
+    """The code graph of the files as they are now: what `covey graph --json` prints."""
+    client = await hub.clients[hub.root(repo)].refreshed()
+    return Json(await client.call("code_graph", query=query, symbol=symbol, path=path, limit=limit))
+
+
 @router.get("/file", **described(Excerpt))
 async def read_file(
-    hub: TheHub, path: str, start_line: Line, end_line: Line, repo: str | None = None
+    hub: TheHub, path: str, start_line: Positive, end_line: Positive, repo: str | None = None
 ) -> Response:
     """Lines of a file as it is now."""
     client = await hub.clients[hub.root(repo)].refreshed()

@@ -1,12 +1,14 @@
 // The HTTP API. The token goes in a header, which EventSource cannot send, so streams use fetch.
 
+import { pause } from "./timing.js";
+
 const TOKEN = "covey-token";
 const RETRY_MS = 2000;
 
 export const session = new EventTarget();
 export const signIn = (token) => localStorage.setItem(TOKEN, token);
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor({ code, message }, status) {
     super(message);
     Object.assign(this, { code, status });
@@ -57,27 +59,6 @@ export async function follow(path, signal, onEvent, onBreak = () => {}) {
     onBreak();
     await pause(RETRY_MS);
   }
-}
-
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-/** `work`, never twice at once nor within `ms`. Calls in between lead to one more run. */
-export function coalesced(ms, work) {
-  let [busy, again] = [false, false];
-  return async () => {
-    again = true;
-    if (busy) return;
-    busy = true;
-    try {
-      while (again) {
-        again = false;
-        await work();
-        await pause(ms);
-      }
-    } finally {
-      busy = false;
-    }
-  };
 }
 
 function onVisibility(listener, signal) {

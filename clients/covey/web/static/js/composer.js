@@ -2,26 +2,13 @@
 
 import { post } from "./api.js";
 import { chooser, fill, h, problem } from "./dom.js";
-import { folderName } from "./format.js";
+import { repoPicker } from "./repositories.js";
 
 const KINDS = { change: "Change", ask: "Ask" };
 const HINTS = {
   change: "Describe a change. You get one tested patch to review.",
   ask: "Ask about the code. You get an answer with citations.",
 };
-
-export function repoPicker(server, chosen) {
-  const names = server.repositories.map(folderName);
-  const options = server.repositories.map((path, at) => {
-    const unique = names.indexOf(names[at]) === names.lastIndexOf(names[at]);
-    return h("option", { value: path, selected: path === chosen }, unique ? names[at] : path);
-  });
-  return h(
-    "select",
-    { name: "repo", ariaLabel: "Repository", hidden: options.length < 2 },
-    options,
-  );
-}
 
 /** `follows` is the outcome of a goal to continue. */
 export function composer(server, { autofocus = false, follows } = {}) {
@@ -33,12 +20,16 @@ export function composer(server, { autofocus = false, follows } = {}) {
     autofocus,
   });
   const kinds = chooser(".segments", "Kind of goal", KINDS, kind, (chosen) => {
-    text.placeholder = HINTS[(kind = chosen)];
+    kind = chosen;
+    text.placeholder = HINTS[kind];
     text.focus();
   });
   const options = optionFields();
   const more = h("button.quiet", { type: "button", ariaExpanded: "false" }, "Options");
-  more.onclick = () => (more.ariaExpanded = String(!(options.hidden = !options.hidden)));
+  more.onclick = () => {
+    more.ariaExpanded = String(options.hidden);
+    options.hidden = !options.hidden;
+  };
   const repo = repoPicker(server, follows?.root);
   repo.hidden ||= Boolean(follows);
   const model = server.model ?? (server.shared ? "" : "No model: search, recipes and plans only");

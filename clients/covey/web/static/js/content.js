@@ -3,11 +3,10 @@
 import { h } from "./dom.js";
 import { number } from "./format.js";
 
-const TAGS = new Set(
-  "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul".split(
-    " ",
-  ),
-);
+const TAGS = new Set([
+  ...["a", "blockquote", "br", "code", "em", "hr", "li", "ol", "p", "pre", "s", "strong", "ul"],
+  ...["h1", "h2", "h3", "h4", "h5", "h6", "table", "tbody", "td", "th", "thead", "tr"],
+]);
 const TERMINAL_COLOURS = /\x1b\[[0-9;]*[mK]/g;
 const FIRST_CHARACTERS = 20_000;
 const SHORT = 60;
@@ -39,16 +38,17 @@ export function block(text) {
   return cut;
 }
 
+export const asText = (data) => (typeof data === "string" ? data : JSON.stringify(data, null, 2));
+
 /** Any JSON value: arguments, or a call's output. */
 export function value(data) {
   if (data === null || data === undefined) return null;
-  if (typeof data === "string") return block(data);
-  if (typeof data !== "object" || Array.isArray(data)) return block(JSON.stringify(data, null, 2));
+  if (typeof data !== "object" || Array.isArray(data)) return block(asText(data));
   return h("dl.values", Object.entries(data).map(field));
 }
 
 function field([name, data]) {
-  const text = typeof data === "string" ? data : JSON.stringify(data, null, 2);
+  const text = asText(data);
   if (text.length <= SHORT && !text.includes("\n")) {
     return h(".pair", h("dt", name), h("dd.mono", text || '""'));
   }

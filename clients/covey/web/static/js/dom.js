@@ -109,7 +109,8 @@ export function reconcile(parent, items, keyOf, render) {
   const focused = document.activeElement;
   let refocus;
   const elements = items.map((item) => {
-    const [key, source] = [keyOf(item), JSON.stringify(item)];
+    const key = keyOf(item);
+    const source = JSON.stringify(item);
     const before = old.get(key);
     if (before?.source === source) return before;
     const element = Object.assign(render(item, before), { source });

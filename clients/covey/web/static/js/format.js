@@ -4,14 +4,19 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 
 export const number = (value = 0) => value.toLocaleString("en");
 export const counted = (count = 0, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const capitalised = (word) => word[0].toUpperCase() + word.slice(1);
 export const folderName = (path) => path?.split("/").pop() ?? "";
 export const moment = (seconds) => new Date(seconds * 1000).toLocaleString();
 
-export const tokens = (usage) =>
+const tokens = (usage) =>
   `${compact.format((usage.input_tokens ?? 0) + (usage.output_tokens ?? 0))} tokens`;
 
 export const dollars = (amount = 0) =>
   amount > 0 && amount < 0.005 ? "<$0.01" : `$${amount.toFixed(2)}`;
+
+/** The figures of a model's usage, or none if no model took part. */
+export const spending = (usage) =>
+  usage.turns ? [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)] : [];
 
 export function duration(seconds) {
   if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1000))} ms`;

@@ -1,12 +1,13 @@
 // Signs in, keeps the top bar current, and shows the page that the address names.
 
-import { coalesced, follow, get, session, signIn } from "./api.js";
+import { follow, get, session, signIn } from "./api.js";
 import { fill, h, pill, problem } from "./dom.js";
 import { installKeys } from "./keys.js";
 import { agentsPage } from "./pages/agents.js";
 import { goalPage } from "./pages/goal.js";
 import { goalsPage } from "./pages/goals.js";
 import { searchPage } from "./pages/search.js";
+import { coalesced } from "./timing.js";
 
 const THEME = "covey-theme";
 const PAGES = { goals: goalsPage, goal: goalPage, search: searchPage, agents: agentsPage };
@@ -77,7 +78,8 @@ function installTheme() {
   byId("theme").onclick = () => {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     const other = (dataset.theme || system) === "dark" ? "light" : "dark";
-    localStorage.setItem(THEME, (dataset.theme = other === system ? "" : other));
+    dataset.theme = other === system ? "" : other;
+    localStorage.setItem(THEME, dataset.theme);
   };
 }
 

@@ -1,6 +1,7 @@
 // The questions that a goal is waiting on.
 
 import { get, post } from "../api.js";
+import { asText } from "../content.js";
 import { action, fill, h, icon, reconcile } from "../dom.js";
 import { number } from "../format.js";
 
@@ -24,9 +25,8 @@ function approval(goal, { id, reason, capability, arguments: given }) {
   });
   const address = `${goal.base}/approvals/${id}`;
   const decide = (granted) => () => post(address, { granted, reason: why.value });
-  const approve = Object.assign(action("button.primary", "Approve", decide(true)), {
-    disabled: true,
-  });
+  const approve = action("button.primary", "Approve", decide(true));
+  approve.disabled = true;
   setTimeout(() => (approve.disabled = false), ARMING_MS);
   const request = h("div", whole(given));
   const show = ({ diff, plan }) =>
@@ -49,12 +49,11 @@ function approval(goal, { id, reason, capability, arguments: given }) {
 
 /** Nothing is cut or folded: the user must not approve what they were not shown. */
 function whole(given) {
-  const text = (data) => (typeof data === "string" ? data : JSON.stringify(data, null, 2));
   return h(
     "dl.values",
     Object.entries(given).map(([name, data]) => [
       h("dt", name),
-      h("dd", h("pre.well", text(data))),
+      h("dd", h("pre.well", asText(data))),
     ]),
   );
 }

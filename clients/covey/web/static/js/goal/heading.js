@@ -4,7 +4,7 @@ import { get, post } from "../api.js";
 import { composer } from "../composer.js";
 import { block, excerpt, prose, withCode } from "../content.js";
 import { action, fill, folded, h, icon, pill, visible } from "../dom.js";
-import { counted, dollars, duration, folderName, moment, tokens } from "../format.js";
+import { capitalised, duration, folderName, moment, spending } from "../format.js";
 
 const TITLE_CHARACTERS = 200;
 
@@ -13,7 +13,7 @@ export class Heading {
   #elapsed = h("span");
   #top = h(".heading");
   #below = h(".stack");
-  #shown = null;
+  #actionsAreForEnded = null;
 
   constructor(goal, server) {
     Object.assign(this, { goal, server });
@@ -25,8 +25,10 @@ export class Heading {
     const title = outcome.goal.split("\n")[0].slice(0, TITLE_CHARACTERS);
     document.title = `${visible(title)} · Covey`;
     // Cost changes at every turn; the buttons must not lose the focus to that.
-    if (this.#shown !== this.goal.ended) fill(this.#top, h(".grow"), h(".row", this.#actions()));
-    this.#shown = this.goal.ended;
+    if (this.#actionsAreForEnded !== this.goal.ended) {
+      this.#actionsAreForEnded = this.goal.ended;
+      fill(this.#top, h(".grow"), h(".row", this.#actions()));
+    }
     const earlier = follows && h("p.small.soft.clip", `Follows “${follows}”`);
     fill(this.#top.firstChild, earlier, h("h1", title), this.#facts());
     const { error, notes, citations } = outcome;
@@ -51,22 +53,19 @@ export class Heading {
 
   #facts() {
     const { id, status, root, usage, started, verified, tree, base } = this.goal.outcome;
-    const unverified = this.goal.ended && tree !== base;
+    const unverified = !verified && this.goal.ended && tree !== base;
     this.#elapsed.title = `Started ${moment(started)}`;
     this.tick();
     return h(
       ".row.facts",
-      pill(status, icon(status), status[0].toUpperCase() + status.slice(1)),
+      pill(status, icon(status), capitalised(status)),
       verified &&
         pill("succeeded", { title: "The check passed on exactly this patch" }, "Verified"),
-      !verified && unverified && pill("plain", "Not verified"),
+      unverified && pill("plain", "Not verified"),
       h("code", id),
       root && h("span", { title: root }, folderName(root)),
       this.#elapsed,
-      usage.turns &&
-        [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)].map((f) =>
-          h("span", f),
-        ),
+      spending(usage).map((figure) => h("span", figure)),
     );
   }
 

@@ -27,7 +27,9 @@ export function hunkGrid(hunk, layout) {
 /** The hunk as runs of lines: each is what the old file has there, and what the new one has. */
 function runsOf({ lines, colours, old_start, new_start }) {
   const runs = [];
-  let [oldAt, newAt, last] = [old_start, new_start, null];
+  let oldAt = old_start;
+  let newAt = new_start;
+  let last = null;
   lines.forEach((raw, index) => {
     const kind = KINDS[raw[0]];
     if (!kind) return (last.unended = true);
@@ -92,7 +94,8 @@ function changedPart(text, other) {
   let [head, tail] = [0, 0];
   while (head < shorter && own[head] === theirs[head]) head++;
   while (head + tail < shorter && own.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
-  const [before, after] = [own.slice(0, head).join(""), own.slice(own.length - tail).join("")];
+  const before = own.slice(0, head).join("");
+  const after = own.slice(own.length - tail).join("");
   const rewritten = (before + after).trim().length < text.trim().length / 4;
   return rewritten ? [0, 0] : [before.length, text.length - after.length];
 }

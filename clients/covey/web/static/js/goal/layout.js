@@ -8,7 +8,9 @@ const MOST_CARDS = 60;
 
 /** Each node comes one layer after the last of its needs, near their average height. */
 function layersOf(nodes) {
-  const [depths, layers, heights] = [new Map(), [], new Map()];
+  const depths = new Map();
+  const layers = [];
+  const heights = new Map();
   for (const node of nodes) {
     const depth = node.needs.reduce(
       (deepest, need) => Math.max(deepest, (depths.get(need) ?? -1) + 1),
@@ -30,7 +32,8 @@ function layersOf(nodes) {
 }
 
 export function arrange(nodes, room) {
-  const [layers, dense] = [layersOf(nodes), nodes.length > MOST_CARDS];
+  const layers = layersOf(nodes);
+  const dense = nodes.length > MOST_CARDS;
   const boxes = new Map((dense ? dots : cards)(layers, room - 2 * MARGIN));
   let [width, height] = [0, 0];
   for (const box of boxes.values()) {
@@ -59,10 +62,12 @@ function dots(layers, room) {
   let [left, top, bottom] = [0, 0, 0];
   return layers.flatMap((layer) => {
     const columns = Math.min(mostColumns, Math.ceil(layer.length / DOT.rows));
-    const [rows, width] = [Math.ceil(layer.length / columns), columns * DOT.pitch];
+    const rows = Math.ceil(layer.length / columns);
+    const width = columns * DOT.pitch;
     if (left && left + width > room) [left, top] = [0, bottom + DOT.across];
     const placed = layer.map((id, at) => {
-      const [x, y] = [left + Math.floor(at / rows) * DOT.pitch, top + (at % rows) * DOT.pitch];
+      const x = left + Math.floor(at / rows) * DOT.pitch;
+      const y = top + (at % rows) * DOT.pitch;
       return [id, { x, y, width: DOT.size, height: DOT.size }];
     });
     [left, bottom] = [left + width + DOT.across, Math.max(bottom, top + rows * DOT.pitch)];
@@ -90,8 +95,10 @@ export function neighbour(boxes, id, [dx, dy]) {
   const from = boxes.get(id);
   let [best, nearest] = [id, Infinity];
   for (const [other, box] of boxes) {
-    const [x, y] = [box.x - from.x, box.y - from.y];
-    const [ahead, aside] = [x * dx + y * dy, Math.abs(x * dy + y * dx)];
+    const x = box.x - from.x;
+    const y = box.y - from.y;
+    const ahead = x * dx + y * dy;
+    const aside = Math.abs(x * dy + y * dx);
     const distance = dx ? ahead * 1000 + aside : ahead + aside * 1000;
     if (ahead > 0 && distance < nearest) [best, nearest] = [other, distance];
   }

@@ -1,9 +1,9 @@
 // The patch: read it, pick files and hunks, apply it, undo it.
 
 import { get, post, send } from "../api.js";
-import { repoPicker } from "../composer.js";
 import { action, chooser, fill, folded, h, pill, toast } from "../dom.js";
 import { counted, number } from "../format.js";
+import { repoPicker } from "../repositories.js";
 import { hunkGrid } from "./hunks.js";
 
 const LAYOUTS = { split: "Side by side", unified: "Unified" };
@@ -17,7 +17,8 @@ export async function review(goal, server) {
   if (!files.length) return h(".card.empty", "This goal changed no file.");
   /** For each file, whether each of its parts is taken: its hunks, or the whole. */
   const taken = files.map((file) => (file.divisible ? file.hunks : [file]).map(() => true));
-  const [list, buttons] = [h(".stack"), h(".row")];
+  const list = h(".stack");
+  const buttons = h(".row");
   const elsewhere = server.shared && !server.repositories.includes(goal.outcome.root);
   const target = elsewhere && server.repositories.length ? repoPicker(server) : null;
 
@@ -61,7 +62,8 @@ export async function review(goal, server) {
       list,
       files.map((file, at) => {
         const lines = file.hunks.reduce((sum, hunk) => sum + hunk.lines.length, 0);
-        const open = lines <= room && (room -= lines) >= 0;
+        const open = lines <= room;
+        if (open) room -= lines;
         return fileCard(file, taken[at], layout, open, drawButtons);
       }),
     );
@@ -135,7 +137,8 @@ function fileCard(file, taken, layout, open, onPick) {
 }
 
 function remarks({ status, binary, old_mode, new_mode }) {
-  const [before, after] = [MODES[old_mode], MODES[new_mode]];
+  const before = MODES[old_mode];
+  const after = MODES[new_mode];
   const changed = before && after && before !== after;
   const kind = changed ? `${before} → ${after}` : !before && after !== "file" && after;
   return [status !== "modified" && status, binary && "binary", kind].map(

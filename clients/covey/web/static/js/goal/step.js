@@ -1,9 +1,10 @@
 // One step: what the model thought, the calls that it made, and what came of them.
 
-import { coalesced, get } from "../api.js";
+import { get } from "../api.js";
 import { prose, value } from "../content.js";
 import { fill, folded, h, icon, pill, problem, reconcile } from "../dom.js";
-import { counted, dollars, duration, tokens } from "../format.js";
+import { duration, spending } from "../format.js";
+import { coalesced } from "../timing.js";
 
 const NEAR_END_PIXELS = 30;
 
@@ -93,15 +94,14 @@ function render({ trouble, unstarted, task, thought, call, result }, before) {
   if (call) return callRow(call, before?.open);
   if (result) return h(".stack", h("h3.label", "Result"), outcome(result));
   const { span, given, usage } = task;
-  const cost = usage.turns
-    ? [counted(usage.turns, "turn"), tokens(usage), dollars(usage.dollars)]
-    : [];
-  const about = [span.agent ?? span.role, took(span), ...cost].filter(Boolean).join(" · ");
-  const { task: words, ...rest } = given;
+  const about = [span.agent ?? span.role, took(span), ...spending(usage)]
+    .filter(Boolean)
+    .join(" · ");
+  const words = given.task;
   const isModelStep = span.capability === "reason" && typeof words === "string";
   const asked = isModelStep
     ? folded("call", h("summary", h("span.grow.clip", words), h("span.soft.small", "task")), () =>
-        h("div", value({ task: words, ...rest })),
+        h("div", value(given)),
       )
     : [h("code", span.capability), value(given)];
   return h(".stack", h("p.small.soft", about), asked);

@@ -1,15 +1,16 @@
 // The live agents by role, with their load and queues.
 
-import { get, pause } from "../api.js";
+import { get } from "../api.js";
 import { card, fill, h, pill, problem, reconcile } from "../dom.js";
 import { counted, number } from "../format.js";
+import { coalesced, every } from "../timing.js";
 
 const POLL_MS = 2000;
 
 export function agentsPage({ signal }) {
   const [roles, news] = [h(".roles"), h("div")];
 
-  async function refresh() {
+  async function load() {
     const { agents, queues } = await get("agents");
     const groups = [...Map.groupBy(agents, (agent) => agent.role)].map(([name, cards]) => ({
       name,
@@ -22,12 +23,9 @@ export function agentsPage({ signal }) {
     fill(news, h("p.soft", `${counted(agents.length, "agent")} on ${counted(hosts, "machine")}`));
   }
 
-  (async () => {
-    while (!signal.aborted) {
-      if (!document.hidden) await refresh().catch((error) => fill(news, problem(error)));
-      await pause(POLL_MS);
-    }
-  })();
+  const refresh = coalesced(0, () => load().catch((error) => fill(news, problem(error))));
+  every(POLL_MS, signal, refresh);
+  refresh();
   return h(".column.stack", h("div", h("h1", "Agents"), news), roles);
 }
 

@@ -10,30 +10,34 @@ import { Heading } from "../goal/heading.js";
 import { review } from "../goal/review.js";
 import { StepPanel } from "../goal/step.js";
 import { Timeline } from "../goal/timeline.js";
+import { every } from "../timing.js";
 
 const ENDED = ["succeeded", "failed", "cancelled"];
 const TICK_MS = 1000;
 
 export function goalPage({ id = "", parameters, server, news, signal }) {
   const base = `goals/${encodeURIComponent(id)}`;
+  let clockOffset = 0;
   const goal = {
     base,
     outcome: null,
     ended: false,
     run: null,
-    now: 0,
+    /** By the server's clock. */
+    get now() {
+      return Date.now() / 1000 + clockOffset;
+    },
     nodes: new Map(),
     spans: new Map(),
   };
   const view = { tab: parameters.tab, step: parameters.step };
   const heading = new Heading(goal, server);
-  const [graph, timeline] = [new Graph(goal, choose, signal), new Timeline(goal, choose)];
-  const [panel, asking, tally, other] = [
-    new StepPanel(goal),
-    h(".stack"),
-    h("span.small.soft"),
-    h("div"),
-  ];
+  const graph = new Graph(goal, choose, signal);
+  const timeline = new Timeline(goal, choose);
+  const panel = new StepPanel(goal);
+  const asking = h(".stack");
+  const tally = h("span.small.soft");
+  const otherTab = h("div");
   const drawings = h(
     ".stack",
     card("Steps", tally, graph.element),
@@ -48,7 +52,7 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
     remember({ tab: chosen });
     showTab();
   });
-  const page = h(".stack", { hidden: true }, heading.element, asking, tabs, workings, other);
+  const page = h(".stack", { hidden: true }, heading.element, asking, tabs, workings, otherTab);
   let following;
 
   function remember(change) {
@@ -63,13 +67,11 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
   function showTab() {
     workings.hidden = tab() !== "plan";
     const place = h("div");
-    fill(other, place).hidden = !workings.hidden;
-    if (workings.hidden)
-      others[tab()]().then(
-        (content) => fill(place, content),
-        (e) => fill(place, problem(e)),
-      );
-    else draw();
+    fill(otherTab, place).hidden = !workings.hidden;
+    if (!workings.hidden) return draw();
+    others[tab()]()
+      .catch(problem)
+      .then((content) => fill(place, content));
   }
 
   function draw() {
@@ -86,11 +88,13 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
   }
 
   function take(picture) {
-    const [fresh, wasEnded] = [picture.run !== goal.run, goal.ended];
+    const fresh = picture.run !== goal.run;
+    const wasEnded = goal.ended;
     if (fresh) for (const known of [goal.nodes, goal.spans]) known.clear();
     for (const node of picture.nodes) goal.nodes.set(node.id, node);
     for (const span of picture.spans) goal.spans.set(span.id, span);
-    Object.assign(goal, { run: picture.run, now: picture.now });
+    goal.run = picture.run;
+    clockOffset = picture.now - Date.now() / 1000;
     page.hidden = false;
     if (picture.outcome) {
       Object.assign(goal, {
@@ -120,11 +124,7 @@ export function goalPage({ id = "", parameters, server, news, signal }) {
     if (goal.ended && detail.id === goal.outcome.id && detail.run > goal.run) start();
   };
   news.addEventListener("goal", onGoal, { signal });
-  const clock = setInterval(() => {
-    goal.now += TICK_MS / 1000;
-    if (goal.outcome && !goal.ended && !document.hidden) draw();
-  }, TICK_MS);
-  signal.addEventListener("abort", () => clearInterval(clock));
+  every(TICK_MS, signal, () => goal.outcome && !goal.ended && draw());
   start();
   return page;
 }

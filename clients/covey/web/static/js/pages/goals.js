@@ -1,9 +1,19 @@
 // The home page: a new goal, and a page of the earlier ones.
 
-import { coalesced, get, query } from "../api.js";
+import { get, query } from "../api.js";
 import { composer } from "../composer.js";
 import { chooser, fill, h, icon, pill, reconcile } from "../dom.js";
-import { ago, counted, dollars, duration, folderName, moment, number } from "../format.js";
+import {
+  ago,
+  capitalised,
+  counted,
+  dollars,
+  duration,
+  folderName,
+  moment,
+  number,
+} from "../format.js";
+import { coalesced, every } from "../timing.js";
 
 const STATUSES = ["", "running", "waiting", "succeeded", "failed", "cancelled"];
 const CLOCK_MS = 5000;
@@ -14,8 +24,10 @@ export function goalsPage({ parameters, server, news, signal }) {
   let cursors = [];
   let next = null;
   const counts = Object.fromEntries(STATUSES.map((status) => [status, h("span.count")]));
-  const labels = STATUSES.map((s) => [s, [s ? s[0].toUpperCase() + s.slice(1) : "All", counts[s]]]);
-  const [rows, empty, total] = [h("div"), h(".empty", { hidden: true }), h("span.grow.soft.small")];
+  const labels = STATUSES.map((s) => [s, [capitalised(s || "all"), counts[s]]]);
+  const rows = h("div");
+  const empty = h(".empty", { hidden: true });
+  const total = h("span.grow.soft.small");
   const turn = (label, pages) =>
     h("button", { disabled: true, onclick: () => show(pages()) }, label);
   const newer = turn("Newer", () => cursors.slice(0, -1));
@@ -47,8 +59,7 @@ export function goalsPage({ parameters, server, news, signal }) {
   }
 
   for (const name of ["ready", "goal"]) news.addEventListener(name, refresh, { signal });
-  const clock = setInterval(() => document.hidden || refresh(), CLOCK_MS);
-  signal.addEventListener("abort", () => clearInterval(clock));
+  every(CLOCK_MS, signal, refresh);
   refresh();
 
   const statuses = chooser(

@@ -1,9 +1,9 @@
 // Searches a repository's code, docs and commits.
 
 import { get, query } from "../api.js";
-import { repoPicker } from "../composer.js";
 import { excerpt, listing } from "../content.js";
 import { fill, folded, h, pill, problem } from "../dom.js";
+import { repoPicker } from "../repositories.js";
 
 const SOURCES = { "": "Everything", code: "Code", docs: "Docs", commits: "Commits" };
 
