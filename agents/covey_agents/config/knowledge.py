@@ -4,9 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from covey_agents.config.section import Section
-
-Url = Annotated[str, Meta(pattern=r"^https?://\S+$")]
+from covey_agents.config.section import Section, Url
+from covey_protocol.budget import Amount
 
 
 class KnowledgeSettings(Section, frozen=True):
@@ -24,7 +23,7 @@ class KnowledgeSettings(Section, frozen=True):
     """A cross-encoder that orders the best hits again: a name or a folder."""
     background_texts: Annotated[int, Meta(ge=0)] = 1000
     """The most texts of one repository that are embedded unasked in one burst."""
-    similarity_wait_ms: Annotated[float, Meta(gt=0)] = 30
+    similarity_wait_ms: Amount = 30
     """How long a search that is otherwise done waits for similarity."""
     lessons: bool = True
     """Remember how each successful goal was met."""

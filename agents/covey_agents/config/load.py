@@ -42,8 +42,14 @@ def user_config_file() -> Path:
 
 def load_settings(repo: Path | None = None) -> Settings:
     user_file = user_config_file()
-    values: dict[str, Any] = _read(user_file) | {"state": str(state_folder())}
+    values = _read(user_file)
+    if "state" in values:
+        raise CoveyError(Code.INVALID_CONFIG, f"{user_file}: only COVEY_HOME can set 'state'")
+    values["state"] = str(state_folder())
     settings = _checked(values, user_file)
+    if named := settings.bus.credentials:
+        # Not from the current folder, where a repository could have put a file of that name.
+        values["bus"]["credentials"] = str(user_file.parent / os.path.expanduser(named))  # noqa: PTH111
     if repo is not None and (project := _read(project_file := repo / "covey.toml")):
         _checked(project | {"state": ""}, project_file)
         values = tighten(values, settings, project, str(project_file))
@@ -65,5 +71,5 @@ def _read(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise CoveyError(Code.TOO_LARGE, f"{path}: larger than {MAX_FILE_BYTES} bytes")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise CoveyError(Code.INVALID_CONFIG, f"{path}: {error}") from None

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from covey_agents.config.knowledge import Url
-from covey_agents.config.section import Section
+from covey_agents.config.section import Section, Url
+from covey_protocol.budget import Amount
 
 # No underscore, so that `NAME__tool` can belong to only one server.
 ServerName = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,23}\Z")]
@@ -29,7 +29,7 @@ class McpServerSettings(Section, frozen=True):
     """Wildcards for the tools that the user knows to change nothing."""
     trust_hints: bool = False
     """Believe the server when it says that a tool changes nothing."""
-    timeout: Annotated[float, Meta(gt=0)] = 120
+    timeout: Amount = 120
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):

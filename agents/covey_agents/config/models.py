@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from covey_agents.config.providers import split_name
-from covey_agents.config.section import Section
+from covey_agents.config.section import Count, Section
 from covey_protocol.budget import Amount
 
 ToolMode = Literal["auto", "native", "json"]
@@ -21,7 +21,7 @@ class ModelChoice(Section, frozen=True):
     """The variable that holds the key, to keep it out of this file."""
     context_window: Annotated[int, Meta(ge=2048)] | None = None
     """In tokens. Unset, it is asked of the server or looked up."""
-    max_output_tokens: Annotated[int, Meta(gt=0)] | None = None
+    max_output_tokens: Count | None = None
     tools: ToolMode = "auto"
     thinking: Literal["off", "minimal", "low", "medium", "high"] | None = None
     input_price: Price | None = None

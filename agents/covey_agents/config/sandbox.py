@@ -1,12 +1,9 @@
 """The `[sandbox]` table."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta
-
-from covey_agents.config.section import Section
-
-Count = Annotated[int, Meta(gt=0)]
+from covey_agents.config.section import Count, Section
+from covey_protocol.budget import Amount
 
 
 class SandboxSettings(Section, frozen=True):
@@ -14,9 +11,9 @@ class SandboxSettings(Section, frozen=True):
     """With `none`, as where no sandbox works, every command needs approval."""
     overlay: bool = True
     """Mount dependency folders copy-on-write where the kernel allows it."""
-    timeout: Annotated[float, Meta(gt=0)] = 600
+    timeout: Amount = 600
     """Seconds, for a command that names no timeout."""
-    setup_timeout: Annotated[float, Meta(gt=0)] = 1800
+    setup_timeout: Amount = 1800
     memory_mb: Count | None = None
     """For all of a command's processes together. By default, half of the machine's memory."""
     processes: Count = 1024

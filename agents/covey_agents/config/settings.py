@@ -1,8 +1,9 @@
 """Every setting, as the user's `config.toml` spells it."""
 
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import field
+from msgspec import Meta, field
 
 from covey_agents.config.knowledge import KnowledgeSettings
 from covey_agents.config.mcp import McpServerSettings, ServerName
@@ -11,7 +12,7 @@ from covey_agents.config.sandbox import SandboxSettings
 from covey_agents.config.section import Section
 from covey_agents.config.sources import SourcesSettings
 from covey_agents.config.workspace import WorkspaceSettings
-from covey_protocol.budget import Budget
+from covey_protocol.budget import Amount, Budget
 from covey_protocol.policy import Mode, Rule
 
 
@@ -19,9 +20,10 @@ class BusSettings(Section, frozen=True):
     url: str | None = None
     """Join this bus instead of starting a local one."""
     credentials: str | None = None
-    idle_seconds: float = 900
+    """A credentials file for that bus."""
+    idle_seconds: Amount = 900
     """How long the local stack stays up with nothing to do."""
-    archive_after: float = 10
+    archive_after: Annotated[float, Meta(ge=0, le=1e12)] = 10
     """Seconds from a goal's end until its log leaves the live stream."""
 
 

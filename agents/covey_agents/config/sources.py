@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from covey_agents.config.knowledge import Url
-from covey_agents.config.section import Section
+from covey_agents.config.section import Section, Url
+from covey_protocol.budget import Amount
 
 # Safe in a header. An HTTP library would refuse anything else by quoting it.
 Key = Annotated[str, Meta(pattern=r"^[!-~]+\Z")]
@@ -30,7 +30,7 @@ class RagflowSettings(Section, frozen=True):
     key: Key
     datasets: Annotated[list[str], Meta(min_length=1)]
     """Their ids."""
-    wait_seconds: Annotated[float, Meta(gt=0)] = 3
+    wait_seconds: Amount = 3
     """How long a search of every source waits for this one."""
 
 
