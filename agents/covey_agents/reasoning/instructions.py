@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from covey_agents.reasoning.sections import Keep, Section
 from covey_agents.reasoning.sources import Sources
@@ -33,8 +34,8 @@ class Instructions:
 
     def governing(self, paths: Iterable[str]) -> list[Section]:
         sections = []
-        for path in paths:
-            names = posixpath.normpath(path).split("/")
+        for path in map(PurePosixPath, map(posixpath.normpath, paths)):
+            names = () if path.is_absolute() else path.parts
             for folder in ("/".join(names[:depth]) for depth in range(len(names) + 1)):
                 if folder not in self.given and (found := self._read(folder)):
                     self.given.add(folder)
