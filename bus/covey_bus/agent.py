@@ -1,6 +1,7 @@
 """An agent's life on the bus. The built-in agents and plug-ins are written on the same class."""
 
 import asyncio
+import ctypes
 import gc
 import os
 import signal
@@ -79,7 +80,7 @@ class Agent(Declaration):
             self.heartbeat = Heartbeat(address, lambda: self._card(lanes, worker))
             worker = Worker(bus, self, lanes, self.heartbeat)
             await lifetime.enter_async_context(bus.hear(subjects.STOP, worker.running.stop))
-            jobs = [*self._background, self._restore, lambda _: self._cool(worker)]
+            jobs = [*self._background, self._restore, lambda _: self._cool()]
             for job in (*jobs, lambda _: worker.recheck()):
                 lifetime.push_async_callback(_finish, asyncio.create_task(_keep_up(job, bus)))
             self.heartbeat.start()
@@ -155,17 +156,16 @@ class Agent(Declaration):
                 reconnected.clear()
                 await ensure_layout(bus.connection)
 
-    async def _cool(self, worker: Worker) -> None:
-        cooled = worker.last_active
+    async def _cool(self) -> None:
+        cooled = self.heartbeat.released_at
         while True:
             await asyncio.sleep(IDLE_SECONDS / 4)
-            idle = not worker.jobs and time.monotonic() - worker.last_active > IDLE_SECONDS
-            if idle and cooled != worker.last_active:
-                cooled = worker.last_active
+            if self.heartbeat.idle_seconds > IDLE_SECONDS and cooled != self.heartbeat.released_at:
+                cooled = self.heartbeat.released_at
                 for release in self._idle_hooks:
                     if asyncio.iscoroutine(pending := release()):
                         await pending
-                gc.collect()
+                _return_memory()
 
     def _card(self, lanes: Mapping[Lane, Slots], worker: Worker) -> AgentCard:
         return AgentCard(
@@ -177,10 +177,17 @@ class Agent(Declaration):
             capabilities=sorted(self.capabilities),
             labels=self.labels,
             lanes={lane: LaneLoad(slots.size, slots.busy) for lane, slots in lanes.items()},
-            idle_seconds=0 if worker.jobs else round(time.monotonic() - worker.last_active, 1),
+            idle_seconds=round(self.heartbeat.idle_seconds, 1),
             draining=self._stopping.is_set(),
             holds=worker.running.holdings.names(),
         )
+
+
+def _return_memory() -> None:
+    gc.collect()
+    # glibc keeps what was freed below anything still in use. Other C libraries lack the call.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 async def _keep_up(job: Background, bus: Bus) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -22,6 +23,7 @@ class Heartbeat:
     def __init__(self, address: Address, card: Callable[[], AgentCard]) -> None:
         self._address, self._card = address, card
         self._leases: dict[object, str] = {}
+        self.released_at = time.monotonic()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="heartbeat", daemon=True)
 
@@ -38,7 +40,13 @@ class Heartbeat:
         try:
             yield
         finally:
+            self.released_at = time.monotonic()
             del self._leases[token]
+
+    @property
+    def idle_seconds(self) -> float:
+        """All work holds a lease: a call, and a coordinator's goal too."""
+        return 0 if self._leases else time.monotonic() - self.released_at
 
     def _run(self) -> None:
         asyncio.run(self._beat())

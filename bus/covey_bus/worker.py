@@ -35,7 +35,6 @@ class Worker:
         self._lanes, self._heartbeat = lanes, heartbeat
         self.running = Running(bus, agent)
         self.jobs: set[asyncio.Task[None]] = set()
-        self.last_active = time.monotonic()
 
     def take(self, lane: Lane, delivery: Delivery) -> None:
         self._spawn(self._from_queue(delivery, Seat(self._lanes[lane])))
@@ -64,7 +63,6 @@ class Worker:
 
     def _job_done(self, job: asyncio.Task[None]) -> None:
         self.jobs.discard(job)
-        self.last_active = time.monotonic()
         if not job.cancelled() and job.exception():
             log.error("call lost", exc_info=job.exception())
 
