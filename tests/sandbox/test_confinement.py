@@ -13,8 +13,7 @@ import pytest
 
 from covey import Client
 from covey_agents.executor.sandbox.warden import landlock
-from covey_protocol.facts import Decision
-from tests.support.stack import git, write_files
+from tests.support.stack import git, grant, write_files
 
 
 @pytest.fixture(autouse=True)
@@ -174,16 +173,13 @@ with multiprocessing.get_context("fork").Pool(2) as pool: print(pool.map(abs, [-
 
 
 async def test_the_network_needs_approval_and_gives_no_unix_socket(sh, repo):
-    async def agree(question):
-        return Decision(key=question.key, granted=True)
-
     name = f"\0covey-test-{uuid.uuid4().hex}"
     with serve(socket.AF_INET, ("127.0.0.1", 0)) as tcp, serve(socket.AF_UNIX, name) as abstract:
         args = {"command": connect("AF_INET", tcp.getsockname()), "network": True}
         async with Client(repo) as covey:
             assert (await covey.invoke("run_shell", args)).error.code == "denied"
         assert not was_reached(tcp)
-        async with Client(repo, approver=agree) as covey:
+        async with Client(repo, approver=grant) as covey:
             assert (await covey.call("run_shell", **args))["exit_code"] == 0
             await covey.call("run_shell", command=connect("AF_UNIX", name), network=True)
         assert was_reached(tcp)

@@ -50,6 +50,13 @@ async def test_no_file_tool_gets_around_a_rule(covey):
     assert "Deleted" in await covey.call("delete_path", path="alias")
 
 
+async def test_no_search_shows_a_denied_file(covey):
+    assert await covey.call("grep", pattern="hush") == "open.txt:1:no hush"
+    assert [hit["path"] for hit in await covey.call("search", query="hush")] == ["open.txt"]
+    with refused("denied"):
+        await covey.call("grep", pattern="hush", path="alias")
+
+
 async def test_a_command_cannot_read_a_denied_file_nor_lose_it(covey):
     look = "cat private/* alias/* out/*; git show HEAD:private/plan.txt; rm -r private; touch new"
     outcome = await (await covey.submit(plan=in_order(shell(look)))).result()

@@ -99,7 +99,9 @@ class Shell:
             raise CoveyError(
                 Code.CANCELLED, "the command was cancelled", output_of(state)
             ) from None
-        tree = self._trees.store.write(after.tree, denied)
+        tree = after.tree
+        if denied:
+            tree = await asyncio.to_thread(self._trees.store.write, tree, denied)
         await self._trees.share(ctx.bus, tree, ctx.tree)
         ctx.tree = tree
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.merge import only
-from covey_agents.workspace.products import folders_above
+from covey_agents.workspace.names import folders_above
 from covey_agents.workspace.store import EMPTY_TREE, LINK, Entry, Store
 from covey_agents.workspace.wording import some
 from covey_protocol.errors import Code, CoveyError

@@ -16,7 +16,7 @@ from covey_agents.workspace.products import choose_products
 from covey_agents.workspace.record import Layout, Record
 from covey_agents.workspace.secrets import SNIFF_BYTES, secret_content
 from covey_agents.workspace.stamps import lasting_stamp_and_size
-from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER, LINK, Entry, Store
+from covey_agents.workspace.store import EMPTY_FOLDER, LINK, Entry, Store
 from covey_agents.workspace.survey import Surveyor, too_large
 from covey_agents.workspace.wording import shown
 
@@ -115,7 +115,7 @@ def _settle_folders(
     folders = {path[:-1] for path in _split(new.folders)}
     for gone in {path[:-1] for path in _split(old.folders)} - folders:
         edits.setdefault(gone, None)
-    present = (path for path in files if edits.get(path, FOLDER))
+    present = (path for path in files if path not in edits or edits[path])
     occupied = {path.rpartition("/")[0] for path in (*present, *folders)}
     edits.update(dict.fromkeys(folders - occupied, EMPTY_FOLDER))
 

@@ -42,8 +42,10 @@ def mend(store: Path, git: Git) -> None:
         if is_checked(store):
             return
         torn = [path for path in _written_since(store, _synced_at(store)) if _is_torn(path)]
-        for path in sorted(torn, key=lambda path: bool(path.suffix)):
-            _salvage(path, git) if path.suffix else path.unlink()
+        for loose in (path for path in torn if not path.suffix):
+            loose.unlink()
+        for packed in (path for path in torn if path.suffix):
+            _salvage(packed, git)
         _drop_broken_leases(store, git)
         with suppress(OSError):  # A full disk must not keep anyone from reading their patch.
             mark_checked(store)

@@ -97,10 +97,11 @@ def _only(matches: list[Match], text: str, old: str) -> Match:
     if not matches:
         raise _miss(text, old)
     lines = sorted({text.count("\n", 0, match.start) + 1 for match in matches})
+    way_out = ", or set replace_all" if matches[0].exact else ""
     raise CoveyError(
         Code.AMBIGUOUS,
         f"`old` matches more than once (line {', '.join(map(str, lines))}): "
-        f"quote more of the lines around it{', or set replace_all' * matches[0].exact}",
+        f"quote more of the lines around it{way_out}",
         {"lines": lines},
     )
 

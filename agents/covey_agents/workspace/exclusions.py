@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from covey_agents.workspace.products import CACHES, DEPENDENCIES, folders_above
+from covey_agents.workspace.names import folders_above
+from covey_agents.workspace.products import CACHES, DEPENDENCIES
 from covey_agents.workspace.secrets import secret_path
 from covey_agents.workspace.store import EXECUTABLE, FILE, Store
 from covey_protocol.errors import Code, CoveyError

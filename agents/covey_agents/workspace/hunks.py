@@ -79,7 +79,8 @@ def select(store: Store, base: str, patches: list[FilePatch], selection: Selecti
             raise CoveyError(Code.INVALID_INPUT, f"the patch does not change {shown(path)}")
         every = set(range(len(patch.hunks)))
         if hunks is None or (hunks and set(hunks) == every):
-            edits |= {patch.source: None} if patch.source else {}
+            if patch.source:
+                edits[patch.source] = None
             name = patch.path.removesuffix("/")
             edits[name] = patch.new or edits.get(name)
         elif hunks and not (patch.divisible and every.issuperset(hunks)):

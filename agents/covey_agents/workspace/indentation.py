@@ -42,7 +42,7 @@ def _restyles(sent: list[str], real: list[str], file: list[str]) -> Iterator[Res
         yield from (_convert(" " * width, "\t") for width in (sent_step, *USUAL_WIDTHS))
     if sent_tabs and sample and not file_tabs:
         yield from (_convert("\t", " " * width) for width in (file_step, *USUAL_WIDTHS))
-    yield str
+    yield lambda indent: indent
     if not sent_tabs and not file_tabs:
         yield _convert(" " * sent_step, " " * file_step)
 

@@ -134,17 +134,23 @@ class Journal:
             self._tidy()
 
     def recover(self) -> list[str]:
-        outcome = {".tidy": "", ".back": "rolled back", ".forward": "finished"}[self._file.suffix]
-        if outcome == "finished" and self._receipt.exists():
-            try:
-                self._forward()
-            except (OSError, CoveyError) as error:
-                outcome = f"rolled back ({error})"
-        if outcome.startswith("rolled back"):
-            self._abandon()
-        else:
+        if self._file.suffix == ".tidy":
             self._tidy()
-        return [f"an interrupted change to {self._root} was {outcome}"] if outcome else []
+            return []
+        return [f"an interrupted change to {self._root} was {self._conclude()}"]
+
+    def _conclude(self) -> str:
+        if self._file.suffix == ".back":
+            self._abandon()
+            return "rolled back"
+        try:
+            if self._receipt.exists():
+                self._forward()
+        except (OSError, CoveyError) as error:
+            self._abandon()
+            return f"rolled back ({error})"
+        self._tidy()
+        return "finished"
 
     def _prepare(self, receipt: bytes) -> None:
         self._file.write_bytes(msgspec.msgpack.encode(self._change))
@@ -161,7 +167,8 @@ class Journal:
                     os.link(target, self._stage / f"old-{n}", follow_symlinks=False)
             if step.new:
                 self._write(self._stage / f"new-{n}", step.new, target if step.old else self._root)
-                written += [self._stage / f"new-{n}"] * (step.new.entry.mode != LINK)
+                if step.new.entry.mode != LINK:
+                    written.append(self._stage / f"new-{n}")
         sync_all(written)
 
     def _write(self, path: Path, version: Version, owner: Path) -> None:
@@ -241,7 +248,8 @@ class Journal:
         if not os.path.lexists(staged):
             self._stage.mkdir(mode=0o700, exist_ok=True)
             self._write(staged, goal, self._root / path)
-            sync_all([staged] * (goal.entry.mode != LINK))
+            if goal.entry.mode != LINK:
+                sync(staged)
         self._check_way(path)
         staged.replace(self._root / path)
 

@@ -118,7 +118,9 @@ class Lines:
         found = islice(occurrences(haystack, needle), MAX_CANDIDATES)
         firsts = [haystack.count("\n", 0, at) for at in found]
         matches = [m for first in firsts if (m := self._match(first, wanted, old, new))]
-        return matches * 2 if len(firsts) == MAX_CANDIDATES and len(matches) == 1 else matches
+        if len(firsts) == MAX_CANDIDATES and len(matches) == 1:
+            return matches * 2  # One of those not looked at may fit too, so it is ambiguous.
+        return matches
 
     def nearest(self, old: str) -> int | None:
         """The index of the line where the passage most like `old` starts."""

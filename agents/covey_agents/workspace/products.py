@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from covey_agents.workspace.secrets import any_of
+from covey_agents.workspace.names import any_of, folders_above
 
 STAGING_PREFIX = ".covey-apply-"
 DEPENDENCIES = any_of("node_modules .venv .tox .nox")
@@ -11,11 +11,6 @@ CLUTTER = any_of("*.pyc *.pyo *.log *.swp *.orig *.bak *~ .DS_Store .coverage .i
 # What tools leave beside the sources. It enters no patch, even where nothing ignores it.
 RESIDUE = any_of("*.pyc *.pyo .coverage .coverage.* *.egg-info .eslintcache *.tsbuildinfo")
 COMPILED = any_of("*.so *.so.* *.dylib *.pyd *.node")
-
-
-def folders_above(path: str) -> list[str]:
-    """`a/b/c` and `a/b/c/` both give `a/` and `a/b/`."""
-    return [path[: n + 1] for n, character in enumerate(path[:-1]) if character == "/"]
 
 
 def choose_products(ignored: Iterable[str], withheld: Iterable[str]) -> list[str]:

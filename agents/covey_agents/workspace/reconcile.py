@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from covey_agents.workspace.journal import FOREIGN, Step, Version, is_folder, look
 from covey_agents.workspace.merge import only
+from covey_agents.workspace.names import folders_above
 from covey_agents.workspace.objects import mode_of
-from covey_agents.workspace.products import folders_above
 from covey_agents.workspace.store import EMPTY_TREE, EXECUTABLE, LINK, Change, Entry, Store
 from covey_agents.workspace.wording import conflict
 from covey_protocol.errors import Code, CoveyError
@@ -58,7 +58,9 @@ def reconcile(
     if clashes:
         raise conflict(sorted(set(clashes)))
     steps = _steps(root, changes, permissions)
-    return Reconciled(before, after, steps, *([*map(os.fsencode, x)] for x in (to_make, to_prune)))
+    return Reconciled(
+        before, after, steps, [*map(os.fsencode, to_make)], [*map(os.fsencode, to_prune)]
+    )
 
 
 def _read_disk(store: Store, root: Path, wanted: list[Change]) -> tuple[str, list[str]]:
@@ -116,6 +118,6 @@ def _permissions(entry: Entry, current: int | None, remembered: int | None) -> i
             return bits
     if current is None:
         return None
-    return (
-        current | 0o100 | (current & 0o044) >> 2 if entry.mode == EXECUTABLE else current & ~0o111
-    )
+    if entry.mode == EXECUTABLE:  # For the owner, and for whoever may read it.
+        return current | 0o100 | (current & 0o044) >> 2
+    return current & ~0o111

@@ -1,13 +1,8 @@
 """What looks like a secret, by its name or its content. Pure."""
 
-import fnmatch
 import re
 
-
-def any_of(patterns: str) -> re.Pattern[str]:
-    """Matches a name against shell patterns separated by spaces, in any letter case."""
-    return re.compile("|".join(map(fnmatch.translate, patterns.split())), re.IGNORECASE)
-
+from covey_agents.workspace.names import any_of
 
 KEY_FILES = any_of(
     "id_rsa* id_dsa* id_ecdsa* id_ed25519* *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk"

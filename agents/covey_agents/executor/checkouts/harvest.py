@@ -12,8 +12,9 @@ from covey_agents.executor.checkouts.disk import is_folder, make_way, remove
 from covey_agents.executor.sandbox.toolchains import is_venv
 from covey_agents.workspace.capture import MB, read_entry
 from covey_agents.workspace.exclusions import ignored_paths, secret_paths
+from covey_agents.workspace.names import folders_above
 from covey_agents.workspace.objects import is_git_name
-from covey_agents.workspace.products import CACHES, RESIDUE, folders_above
+from covey_agents.workspace.products import CACHES, RESIDUE
 from covey_agents.workspace.store import EMPTY_FOLDER, EXECUTABLE, FILE, Entry
 from covey_protocol.errors import Code, CoveyError
 
@@ -91,9 +92,9 @@ class Harvester:
         if any(folder[:-1] in self._barred for folder in folders_above(path)):
             return True
         mode = os.lstat(place := self._checkout.files / path).st_mode
-        return (
-            is_venv(place) if stat.S_ISDIR(mode) else not (stat.S_ISREG(mode) or stat.S_ISLNK(mode))
-        )
+        if stat.S_ISDIR(mode):
+            return is_venv(place)
+        return not (stat.S_ISREG(mode) or stat.S_ISLNK(mode))
 
     def _take(self, paths: list[str], tracked: bool) -> list[str]:
         """Puts these files in the tree, and returns those that may not be there."""

@@ -10,8 +10,8 @@ from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.suspicion import may_be_output
 from covey_agents.workspace.disk import digest, replace_file
+from covey_agents.workspace.names import any_of
 from covey_agents.workspace.products import CACHES
-from covey_agents.workspace.secrets import any_of
 from covey_agents.workspace.store import Store
 from covey_protocol.workspace import Workspace
 

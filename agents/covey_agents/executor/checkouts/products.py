@@ -18,7 +18,7 @@ from covey_agents.executor.sandbox.toolchains import is_venv
 from covey_agents.executor.sandbox.view import credentials_in
 from covey_agents.executor.sandbox.warden.orders import Overlay
 from covey_agents.workspace.disk import digest
-from covey_agents.workspace.products import folders_above
+from covey_agents.workspace.names import folders_above
 from covey_agents.workspace.secrets import secret_path
 from covey_agents.workspace.store import FOLDER
 
@@ -122,7 +122,8 @@ class Products:
             # What stood in for it: a link, or an empty file to mount it on.
             if target.is_symlink() or (moves and target.is_file() and not target.stat().st_size):
                 target.unlink()
-            supplies.stale += [] if os.path.lexists(target) else [product]
+            if not os.path.lexists(target):
+                supplies.stale.append(product)
             return
         if not moves:
             _link(origin / product, target)

@@ -21,7 +21,7 @@ from covey_agents.executor.checkouts.suspicion import Suspicion, output_files
 from covey_agents.executor.checkouts.timeline import decoded
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import Box
-from covey_agents.workspace.products import folders_above
+from covey_agents.workspace.names import folders_above
 from covey_agents.workspace.store import FOLDER
 from covey_agents.workspace.wording import shown
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from covey_agents.executor.checkouts.disk import walk
 from covey_agents.executor.sandbox.toolchains import is_venv
+from covey_agents.workspace.names import any_of
 from covey_agents.workspace.products import COMPILED, DEPENDENCIES
-from covey_agents.workspace.secrets import TEST_FOLDER, any_of
+from covey_agents.workspace.secrets import TEST_FOLDER
 
 SOURCES = {
     "native": any_of(

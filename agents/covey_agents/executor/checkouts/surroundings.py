@@ -105,7 +105,8 @@ class Surroundings:
         for path, origin in self._job.origins.items():
             if origin == self._root and path.endswith("node_modules"):  # It may be a link.
                 real = Path(os.path.realpath(origin / path))
-                wanted.update([real] if real.name == "node_modules" else [])
+                if real.name == "node_modules":
+                    wanted.add(real)
         granted = [Path(path).expanduser() for path in self._settings.sandbox.read]
         if self._job.network:
             named = ":".join(os.environ.get(name, "") for name in CERTIFICATES)

@@ -20,8 +20,9 @@ from covey_agents.executor.checkouts.reads import Reads
 from covey_agents.executor.checkouts.staleness import holds_dependencies, is_extension
 from covey_agents.executor.checkouts.timeline import Timeline, decoded
 from covey_agents.workspace.disk import read_regular
+from covey_agents.workspace.names import any_of
 from covey_agents.workspace.products import CACHES, CLUTTER, RESIDUE
-from covey_agents.workspace.secrets import TEST_FOLDER, any_of, secret_name
+from covey_agents.workspace.secrets import TEST_FOLDER, secret_name
 from covey_agents.workspace.store import FOLDER
 from covey_agents.workspace.wording import shown
 
@@ -116,7 +117,8 @@ class Suspicion:
         latest = max((self._edited | self._unbuilt).values())
         found = list(islice(output_files(files / product), MAX_WATCHED_IN_ONE + 1))
         if len(found) > MAX_WATCHED_IN_ONE or (files / product).is_symlink():
-            self._unseen += [product] if may_be_output(files / product) else []
+            if may_be_output(files / product):
+                self._unseen.append(product)
             return
         times = ((place.removeprefix(f"{files}/"), when) for place, when in found)
         self._old |= {p: when for p, when in times if when <= latest and p not in self._edited}

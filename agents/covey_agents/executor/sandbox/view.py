@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from covey_agents.executor.sandbox.box import Mount, is_shown, is_within
-from covey_agents.workspace.secrets import SECRET_FOLDERS, any_of, secret_name
+from covey_agents.workspace.names import any_of
+from covey_agents.workspace.secrets import SECRET_FOLDERS, secret_name
 
 SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /nix/store /gnu/store /snap
     /run/current-system /home/linuxbrew/.linuxbrew /var/cache/fontconfig /var/lib/dpkg"""
@@ -90,7 +91,8 @@ def _private_settings() -> list[Path]:
                 if entry.is_symlink():
                     continue
                 if not entry.stat().st_mode & stat.S_IROTH:
-                    found += [Path(entry)] if os.access(entry, os.R_OK) else []
+                    if os.access(entry, os.R_OK):
+                        found.append(Path(entry))
                 elif entry.is_dir():
                     folders.append(entry.path)
     return found
