@@ -1,7 +1,8 @@
 """How similarity and a cross-encoder change the ranking, at several weights and degrees of fill.
 
-A line marked `held out` gives each project the weight that did best on the others. Indexes and
-vectors go to COVEY_HOME, so a second run embeds nothing.
+Each project is ranked with weights fitted on the others. A line marked `held out` also gives it
+the weight of similarity that did best on them. Indexes and vectors go to COVEY_HOME, so a second
+run embeds nothing.
 """
 
 import shelve
@@ -16,11 +17,10 @@ from numpy.typing import NDArray
 
 from benchmarks import retrieval_rows
 from benchmarks.harness import print_table
-from benchmarks.retrieval_fit import index_of
+from benchmarks.retrieval_fit import Training, judge, search
 from benchmarks.retrieval_rows import METRICS, Row
 from covey_agents.config.load import load_settings
-from covey_agents.index.ranking.query import parse
-from covey_agents.index.ranking.ranker import Ranked, rank
+from covey_agents.index.ranking.model import Model
 from covey_agents.index.vectors import signal
 from covey_agents.index.vectors.cards import Card
 from covey_agents.index.vectors.deck import cards_of
@@ -39,23 +39,14 @@ Results = dict[Variant, list[tuple[Row, Scores]]]
 Encode = Callable[[Sequence[str]], NDArray[np.float32]]
 
 
-def judge(row: Row, files: list[Ranked], hits: list[Ranked]) -> Scores:
-    symbols = [f"{hit.passage.path}::{hit.passage.symbol}" for hit in hits]
-    return retrieval_rows.measure(row, [hit.passage.path for hit in files], symbols)
-
-
-def search(index: TreeIndex, row: Row, bonuses: dict[int, float]) -> list[list[Ranked]]:
-    return [rank(index, parse(row.query), 10, most, bonuses=bonuses) for most in (1, None)]
-
-
 def with_similarity(
-    index: TreeIndex, rows: list[Row], cards: list[Card], encode: Encode
+    index: TreeIndex, rows: list[Row], model: Model, cards: list[Card], encode: Encode
 ) -> Iterator[tuple[Variant, Row, Scores]]:
     vectors, sorts = encode([card.text for card in cards]), np.array([card.sort for card in cards])
     burst = min(load_settings().knowledge.background_texts, len(cards) // 4)
     fills = {"first part": burst, "half": len(cards) // 2, "full": len(cards)}
     for row, query in zip(rows, encode([signal.opening(row.query) for row in rows]), strict=True):
-        yield BASELINE, row, judge(row, *search(index, row, {}))
+        yield BASELINE, row, judge(row, *search(index, row, model))
         cosines = vectors @ query
         for fill, count in fills.items():
             nearest = np.argsort(-cosines[:count])
@@ -65,15 +56,15 @@ def with_similarity(
             ]
             for weight in SIMILARITY_WEIGHTS:
                 bonuses = signal.bonuses(index, found, weight)
-                yield (fill, weight), row, judge(row, *search(index, row, bonuses))
+                yield (fill, weight), row, judge(row, *search(index, row, model, bonuses))
 
 
 def with_reranker(
-    index: TreeIndex, rows: list[Row], model: str, workbench: Workbench
+    index: TreeIndex, rows: list[Row], model: Model, reranker: str, workbench: Workbench
 ) -> Iterator[tuple[Variant, Row, Scores]]:
-    logit = cache(lambda query, text: workbench.rerank(model, signal.opening(query), [text])[0])
+    logit = cache(lambda query, text: workbench.rerank(reranker, signal.opening(query), [text])[0])
     for row in rows:
-        lists = search(index, row, {})
+        lists = search(index, row, model)
         yield BASELINE, row, judge(row, *lists)
         logits = [[logit(row.query, reranking.text_of(index, r.passage)) for r in x] for x in lists]
         for weight in RERANKER_WEIGHTS:
@@ -107,6 +98,8 @@ def main() -> None:
     arguments = parser.parse_args()
     settings = load_settings()
     store, workbench = Store.at(settings.home), Workbench(settings)
+    corpora = retrieval_rows.load(arguments.rows, arguments.corpora)
+    training = Training(corpora)
     results: Results = defaultdict(list)
     with shelve.open(str(settings.home / "benchmark-vectors")) as kept:
 
@@ -115,15 +108,15 @@ def main() -> None:
                 kept[text] = np.float16(workbench.encode(settings.knowledge.embeddings, [text])[0])
             return np.array([kept[text] for text in texts], np.float32)
 
-        for root, rows in retrieval_rows.load(arguments.rows, arguments.corpora).items():
+        for root, rows in corpora.items():
             if rows[0].package in arguments.skip:
                 continue
-            index = index_of(root)
+            index, model = training.indexes[root], training.model_without(rows[0].package)
             if arguments.reranker:
-                measured = with_reranker(index, rows, arguments.reranker, workbench)
+                measured = with_reranker(index, rows, model, arguments.reranker, workbench)
             else:
                 cards = list(islice(cards_of(store, index.tree, None, {}), arguments.most))
-                measured = with_similarity(index, rows, cards, encode)
+                measured = with_similarity(index, rows, model, cards, encode)
             for variant, row, scores in measured:
                 results[variant].append((row, scores))
     lines = [line(f"{name}, weight {weight}", own) for (name, weight), own in results.items()]

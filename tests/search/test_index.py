@@ -120,13 +120,15 @@ def test_collection_removes_old_indexes_and_keeps_what_new_ones_share(lab):
     old, unrelated = lab.index(files).tree, lab.index(SHOP).tree
     new = lab.index(files | {"new.py": "x = 1\n"}).tree
     folder, long_ago = lab.indexes.shelf.folder, time.time() - 60 * 86400
-    for path in folder.iterdir():
+    (other_format := folder.with_name("v0")).mkdir()
+    for path in [other_format, *folder.iterdir()]:
         if path.name != f"{new}.json":
             os.utime(path, (long_ago, long_ago))
     collect(lab.home)
     assert lab.indexes.load(old) is None and lab.indexes.load(unrelated) is None
     assert len(lab.indexes.load(new).files) == 31
     assert len(list(folder.glob("*.segment"))) == 2
+    assert not other_format.exists()
 
 
 def test_a_killed_indexer_leaves_no_worker_and_its_work_is_used(own_stack, make_repo):

@@ -6,9 +6,12 @@ import time
 
 import psutil
 import pytest
+from msgspec import structs
 
 from covey import Client
+from covey_agents.config.settings import KnowledgeSettings
 from covey_protocol.errors import CoveyError
+from tests.support.cluster import SecuredMachines
 from tests.support.embeddings_server import EmbeddingsServer
 from tests.support.model_server import ModelServer
 from tests.support.stack import COVEY, Home, wait_for, write_files
@@ -187,6 +190,29 @@ async def test_two_indexers_two_models_and_a_kill(own_stack, server, model, make
         wait_for(lambda: all(map(has_ended, children)))
         await eventually(covey, "automobile", ["garage.py"])
         assert (await covey.call("embed"))["embedded"] == 0
+
+
+async def test_on_a_secured_bus_whose_members_share_no_disk(tmp_path, server, model, make_repo):
+    with SecuredMachines(tmp_path / "machines") as machines:
+        machines.serve()
+        configure(machines.machine("search"), server, "similarity_wait_ms = 2000")
+        for name in ("first", "second"):
+            configure(machines.machine(name, "indexer"), server)
+        indexers = [machines.agent("indexer", name=name) for name in ("first", "second")]
+        machines.await_agents(*indexers, *map(machines.agent, ("search", "coordinator")))
+        settings = machines.client().settings
+        settings = structs.replace(settings, knowledge=KnowledgeSettings(embeddings="the-callers"))
+        async with Client(make_repo(FILES), settings=settings) as covey:
+            assert (await covey.call("embed"))["embedded"] == CARDS
+            await eventually(covey, "automobile", ["garage.py"])
+            await covey.call("memorize", text="Ask a doctor first.")
+            assert len(await covey.call("recall", query="physician")) == 1
+            owner = min(indexers, key=lambda process: process.pid)
+            owner.terminate()
+            owner.wait()
+            assert (await covey.call("embed"))["embedded"] == CARDS
+            await eventually(covey, "physician", ["clinic.py"])
+    assert server.texts(model) and not server.texts("the-callers")
 
 
 def has_ended(process):

@@ -2,6 +2,7 @@
 read and write it, and any may be killed."""
 
 import os
+import shutil
 import tempfile
 import time
 import uuid
@@ -102,6 +103,10 @@ def collect(home: Path) -> None:
     for path, status in _by_age(shelf.folder, ".segment", ".batch", ".draft"):
         if path.name not in needed and now - status.st_mtime > _GRACE_SECONDS:
             path.unlink(missing_ok=True)
+    for folder in set(shelf.folder.parent.glob("v[0-9]*")) - {shelf.folder}:  # other formats
+        with suppress(FileNotFoundError):
+            if now - folder.stat().st_mtime > _KEEP_SECONDS:
+                shutil.rmtree(folder)
 
 
 def _by_age(folder: Path, *suffixes: str) -> list[tuple[Path, os.stat_result]]:

@@ -47,17 +47,16 @@ def rank(
     allowed = index.searchable if allowed is None else allowed & index.searchable
     also = [index.file_of(chunk) for chunk in bonuses]
     evidence = gather(index, query, model.report_words, allowed, limit, also)
-    return order(index, evidence, model, limit, per_file, bonuses) if evidence else []
+    if evidence is None:
+        return []
+    scores = _chunk_scores(index, evidence, model, bonuses)
+    return _best_chunks(index, evidence, scores, limit, per_file)
 
 
-def order(
-    index: TreeIndex,
-    evidence: Evidence,
-    model: Model,
-    limit: int,
-    per_file: int | None = None,
-    bonuses: Mapping[int, float] = {},
-) -> list[Ranked]:
+def _chunk_scores(
+    index: TreeIndex, evidence: Evidence, model: Model, bonuses: Mapping[int, float]
+) -> Floats:
+    """Logarithms of shares; minus infinity for a chunk that does not match."""
     signals, owners = evidence.chunk_signals, evidence.owners
     chunk_scores = model.chunk_scores(evidence)
     file_scores = model.file_scores(evidence, chunk_scores)
@@ -74,13 +73,18 @@ def order(
     matching[evidence.firsts] |= ~np.logical_or.reduceat(matching, evidence.firsts)
     chunk_scores[~matching] = -np.inf
     # A file's best chunk has the file's score, so files appear in their own order.
-    behind = chunk_scores - evidence.best_of_each_file(chunk_scores)[owners]
-    scores = _log_softmax(file_scores)[owners] + behind
+    behind: Floats = chunk_scores - evidence.best_of_each_file(chunk_scores)[owners]
+    return _log_softmax(file_scores)[owners] + behind
 
+
+def _best_chunks(
+    index: TreeIndex, evidence: Evidence, scores: Floats, limit: int, per_file: int | None
+) -> list[Ranked]:
+    signals, owners = evidence.chunk_signals, evidence.owners
     ranked: list[Ranked] = []
     taken: Counter[int] = Counter()
     seen = set()
-    places = matching.nonzero()[0]
+    places = np.isfinite(scores).nonzero()[0]
     places = places[np.argsort(-scores[places], kind="stable")]
     for place, owner in zip(places.tolist(), owners[places].tolist(), strict=True):
         if len(ranked) == limit:
