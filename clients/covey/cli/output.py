@@ -37,15 +37,17 @@ def show_json(value: Any) -> None:
 
 
 def show_table(header: list[str], rows: list[list[str]]) -> None:
-    """On a terminal, the last column wraps under itself if there is room for that."""
+    """On a terminal the last column wraps, under its row if there is no room beside it."""
     cells = [[one_line(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)][:-1]
-    indent = sum(widths) + 2 * len(widths)
-    room = shutil.get_terminal_size().columns - indent if sys.stdout.isatty() else 0
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     for *first, last in cells:
-        if room >= NARROWEST_COLUMN:
-            last = ("\n" + " " * indent).join(textwrap.wrap(last, room))
-        show("  ".join([*map(str.ljust, first, widths), last]).rstrip())
+        start = "".join(f"{cell:{width}}  " for cell, width in zip(first, widths, strict=True))
+        if columns - len(start) < NARROWEST_COLUMN:
+            show(start.rstrip())
+            start = "    "
+        lines = textwrap.wrap(last, max(columns - len(start), 1)) or [""]
+        show((start + f"\n{' ' * len(start)}".join(lines)).rstrip())
 
 
 def is_interactive() -> bool:

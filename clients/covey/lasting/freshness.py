@@ -9,12 +9,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from covey.client import Client
 from covey.lasting.watch import Watch
-from covey_agents.workspace.record import Record
-from covey_agents.workspace.snapshot import repo_id
+from covey_agents.workspace.snapshot import last_record
 
 # A snapshot also renews its tree's lease in the store.
 TRUSTED_SECONDS = 300
@@ -58,9 +55,5 @@ class Freshness:
         """Whether all that the snapshot depends on was being watched when it was taken."""
         if (watch := self._watch) is None:
             return False
-        try:
-            saved = (client.trees.store.folder / "snapshots" / repo_id(self._root)).read_bytes()
-        except FileNotFoundError:
-            return False
-        record = msgspec.msgpack.decode(saved, type=Record)
+        record = last_record(client.trees.store, self._root)
         return not watch.extend_to(record.layout) and record.tree == client.tree
