@@ -98,8 +98,12 @@ class Connection:
         return "cluster" in self.nats._server_info
 
     @property
-    def purges_safely(self) -> bool:
-        """A 2.9 replica that restarts replays each purge as one of the whole stream."""
+    def removes_safely(self) -> bool:
+        """Not on replicas of server 2.9, which diverge once messages have been removed.
+
+        One that restarts replays a purge as one of the whole stream, and accepts a write that was
+        refused if the message that it clashed with is gone.
+        """
         version = self.nats.connected_server_version
         return not self.is_clustered or (version.major, version.minor) >= (2, 10)
 

@@ -115,9 +115,6 @@ class Sweeper:
         self._garbage += ((sequence, time.time()) for sequence in run.sequences)
 
     async def _remove(self) -> None:
-        if not self._connection.purges_safely:
-            await self._delete_all([sequence for sequence, _ in self._garbage])
-            return self._garbage.clear()
         floor = min((run.sequences[0] for run in self._runs.values()), default=self._cursor)
         if floor > self._floor:
             await self._stream.purge_before(floor)
@@ -127,8 +124,5 @@ class Sweeper:
         self._garbage = [
             item for item in self._garbage if item[0] >= floor and item[1] >= stuck_since
         ]
-        return await self._delete_all(stuck)
-
-    async def _delete_all(self, sequences: list[int]) -> None:
-        for start in range(0, len(sequences), AT_ONCE):
-            await asyncio.gather(*map(self._stream.delete, sequences[start : start + AT_ONCE]))
+        for start in range(0, len(stuck), AT_ONCE):
+            await asyncio.gather(*map(self._stream.delete, stuck[start : start + AT_ONCE]))

@@ -68,8 +68,6 @@ class GrowingBucket(Bucket):
 
     async def bind_oldest(self) -> None:
         """Two at once are harmless: the same entries would only be in two volumes."""
-        if not self._connection.purges_safely:
-            return
         while (await self._stream.extent()).messages >= RECENT_ENTRIES + VOLUME_ENTRIES:
             if not (oldest := await self._stream.scan(limit=VOLUME_ENTRIES)):
                 return
