@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
+import msgspec
 from msgspec import structs
 
 from covey_agents.config.settings import Settings
@@ -36,11 +37,15 @@ def checked_attempts(attempts: int) -> int:
 
 
 def as_plan(plan: Plan | Mapping[str, Any]) -> Plan:
+    """A mapping may take the liberties of a plan file, but reading it that way is far slower."""
     if isinstance(plan, Plan):
         return plan
-    from covey_protocol.planfile import plan_from
+    try:
+        return msgspec.convert(plan, Plan)
+    except msgspec.ValidationError:
+        from covey_protocol.planfile import plan_from
 
-    return plan_from(dict(plan) if isinstance(plan, Mapping) else plan, "the plan", {})
+        return plan_from(dict(plan) if isinstance(plan, Mapping) else plan, "the plan", {})
 
 
 def budget_of(settings: Settings, limits: Mapping[str, float] | None) -> Budget:

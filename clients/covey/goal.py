@@ -132,16 +132,17 @@ class Goal(GoalHandle):
         if not outcome.base or not outcome.root:
             return outcome
         patch = self._changes(outcome)
-        if outcome.status in ENDED:
-            settle(patch.store, self.id, patch.base, patch.final)
-        if patch.empty:
-            return outcome
         try:
-            for tree in (patch.base, patch.final):
-                await self._trees.fetch(self._bus, tree)
-            text = await asyncio.to_thread(lambda: patch.text)
+            if not patch.empty:
+                for tree in (patch.base, patch.final):
+                    await self._trees.fetch(self._bus, tree)
+                text = await asyncio.to_thread(lambda: patch.text)
+                outcome = structs.replace(outcome, patch=text, applied=patch.applied)
         except CoveyError as error:
             if error.code != Code.NOT_FOUND:
                 raise
-            return structs.replace(outcome, notes=[*outcome.notes, COLLECTED])
-        return structs.replace(outcome, patch=text, applied=patch.applied)
+            outcome = structs.replace(outcome, notes=[*outcome.notes, COLLECTED])
+        # Last, so that what was fetched reaches the disk with it.
+        if outcome.status in ENDED:
+            settle(patch.store, self.id, patch.base, patch.final)
+        return outcome

@@ -90,7 +90,11 @@ class Goals:
         driver = Driver(self._bus, self._fairness, goal, delivery.sequence)
         end = await driver.run(self._feeds, resumed)
         if base := end.outcome.base:
-            await asyncio.to_thread(self._keep_patch, goal.id, base, end.outcome.tree or base)
+            try:
+                await asyncio.to_thread(self._keep_patch, goal.id, base, end.outcome.tree or base)
+            except CoveyError as error:
+                # Its trees stay pinned as a running goal's, and the client tries again.
+                log.warning("patch not recorded", goal=goal.id, reason=str(error))
         # A retry's summary must not be overwritten by a late word on the run before it.
         if not resumed or await self._bus.log.latest_run(goal.id) == goal.run:
             await driver.mirror()
