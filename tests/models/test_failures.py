@@ -12,11 +12,6 @@ from tests.support.model_server import Hold, ModelServer, Reply, call, failure, 
 READ = '{"calls": [{"name": "read_file", "arguments": {"path": "a.py"}}], "answer": ""}'
 
 
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr("covey_agents.models.gateway.PAUSES", (0,) * 5)
-
-
 async def one_turn(script, sent=None, pages=None, **settings):
     with ModelServer(script, pages=pages) as server:
         async with asking(server, **settings) as ask:

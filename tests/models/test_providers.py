@@ -14,11 +14,6 @@ from tests.support.model_server import ModelServer, Reply, call, failure, stream
 ARGUMENTS = '{"path": "a.py"}'
 
 
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr("covey_agents.models.gateway.PAUSES", (0,) * 5)
-
-
 def events(*values):
     names = (f"event: {value['type']}\n" if "type" in value else "" for value in values)
     return stream(f"{name}data: {json.dumps(v)}\n" for name, v in zip(names, values, strict=True))

@@ -26,11 +26,6 @@ def server():
         yield server
 
 
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr("covey_agents.models.gateway.PAUSES", (0,) * 5)
-
-
 def streamed(row):
     return stream(row["sse"]) if "sse" in row else Reply(row["message"], row["finish_reason"])
 

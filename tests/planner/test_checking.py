@@ -160,6 +160,12 @@ async def test_without_pytest_the_next_runner_is_tried(run, make_repo):
     assert outcome.verified and noted(outcome, ".venv/bin/python -m unittest discover")
 
 
+async def test_a_test_that_speaks_of_a_missing_runner_has_still_run(run, make_repo):
+    inner = "def test_inner():\n    raise ImportError('No module named pytest')\n"
+    outcome = await run(make_repo(FILES | {"test_inner.py": inner}), "Fix add", [FIX, "Done."])
+    assert noted(outcome, "only 1 that failed before the change (test_inner.py::test_inner)")
+
+
 async def test_tests_inside_a_package_are_found(run, make_repo):
     files = {"setup.py": "", "calc.py": CALC, "shop/sums/tests/test_calc.py": TESTS}
     assert (await run(make_repo(files), "Fix add", [FIX, "Done."])).verified

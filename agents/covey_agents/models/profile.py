@@ -29,7 +29,6 @@ NO_MODEL = f"no model is configured: {HOW_TO_CONFIGURE}"
 
 MAIN = "reasoning"
 OTHER_ROLES = ("planner", "summaries", "cheap", "strong", "fallback")
-VERSION = 1
 KEEP_SECONDS = 30 * 86400
 
 
@@ -52,7 +51,6 @@ class Endpoint(Struct, frozen=True):
 
 class Profile(Struct, frozen=True):
     roles: dict[str, Endpoint]
-    version: int = VERSION
 
     def endpoint(self, role: str) -> Endpoint:
         if role == "summaries" and role not in self.roles:

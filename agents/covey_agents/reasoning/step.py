@@ -4,8 +4,6 @@ import asyncio
 import re
 from dataclasses import dataclass
 
-from msgspec import structs
-
 from covey_agents.models.conversation import Call, Exchange, Prompt, Turn
 from covey_agents.reasoning import finishing, lookahead, prompts
 from covey_agents.reasoning.briefing import Briefing, attachments, brief, from_goal
@@ -17,7 +15,6 @@ from covey_agents.reasoning.sources import Sources
 from covey_agents.reasoning.toolbox import OWN_TOOLS, Toolbox
 from covey_agents.reasoning.transcript import Transcript, room_in
 from covey_agents.reasoning.turns import Assignment, Turns
-from covey_agents.reasoning.withholding import LOOK_UPS, readable_part
 from covey_agents.workspace.trees import Trees
 from covey_bus.context import Context
 from covey_protocol.answers import Citation
@@ -111,14 +108,11 @@ class Step:
         return Acted(Exchange(turn, texts, instructions), errors, failed, answer)
 
     async def _observe(self, call: Call, result: Result, tree: str | None) -> str:
-        if call.name not in LOOK_UPS or result.error:
+        spans = lookahead.pointed_to(call.name, call.arguments, result.output)
+        if not spans or (sources := await Sources.open(self.ctx, self._trees, tree)) is None:
             return observe(result)
-        if (sources := await Sources.open(self.ctx, self._trees, tree)) is None:
-            return observe(result)
-        output = readable_part(result.output, sources)
-        spans = lookahead.pointed_to(call.name, call.arguments, output)
         code = await asyncio.to_thread(lookahead.code_of, spans, sources)
-        return observe(structs.replace(result, output=output)) + (code and f"\n\n{code}")
+        return f"{observe(result)}\n\n{code}".rstrip()
 
     def _new_instructions(self, calls: list[Call]) -> str:
         """Those of the folders that these calls are the first to touch."""

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from covey_agents.index.paths import Role, module_parts, role_of
 from covey_agents.planner import lookups
-from covey_agents.planner.checking.reports import ran_no_tests
+from covey_agents.planner.checking.reports import failed_tests, ran_no_tests
 from covey_agents.planner.checking.runners import Runner, detect
 from covey_agents.planner.checking.trials import Bench, Trial
 from covey_agents.planner.checking.verdicts import named, tampering_notes, verdict_of
@@ -112,6 +112,9 @@ def _unusable(trial: Trial) -> str | None:
     if trial.is_regression:
         return None
     run = trial.after
-    if run.result.get("exit_code") in (126, 127) or _MISSING_RUNNER.search(run.output):
+    # A test that was loaded, and failed, may print the same words.
+    loaded = [name for name in failed_tests(run.output) if "._FailedTest" not in name]
+    no_runner = _MISSING_RUNNER.search(run.output) and not loaded
+    if run.result.get("exit_code") in (126, 127) or no_runner:
         return None if run.passed else "cannot run here"
     return "found no tests" if ran_no_tests(run.output) else None
