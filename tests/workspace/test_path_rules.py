@@ -53,8 +53,9 @@ async def test_no_file_tool_gets_around_a_rule(covey):
 async def test_no_search_shows_a_denied_file(covey):
     assert await covey.call("grep", pattern="hush") == "open.txt:1:no hush"
     assert [hit["path"] for hit in await covey.call("search", query="hush")] == ["open.txt"]
+    assert await covey.call("grep", pattern="hush", path="alias") == "[no match]"
     with refused("denied"):
-        await covey.call("grep", pattern="hush", path="alias")
+        await covey.call("grep", pattern="hush", path="alias/plan.txt")
 
 
 async def test_a_command_cannot_read_a_denied_file_nor_lose_it(covey):
