@@ -100,6 +100,17 @@ def test_folders_and_repositories_are_sources_and_stay_as_they_are(covey, make_r
     assert {path.read_text() for path in tmp_path.rglob("flag.txt")} == {"no"}
 
 
+def test_a_run_knows_nothing_of_the_repositorys_memories(covey, make_repo, tmp_path):
+    repo = make_repo({"flag.txt": "no"})
+    covey("memory", "add", "To turn the flag on, ask Ermintrude.", cwd=repo)
+    write_files(tmp_path, {"a.yaml": f"goal: Turn the flag on\ncheck: 'true'\nrepo: {repo}"})
+    with ModelServer(flag_model) as model:
+        covey("eval", tmp_path / "a.yaml", env=model.env)
+        assert model.requests and not any("Ermintrude" in each.text for each in model.requests)
+        covey("run", "Turn the flag on", cwd=repo, env=model.env)
+        assert "Ermintrude" in model.requests[-1].text
+
+
 def test_swe_bench_instances_become_predictions(covey, make_repo, tmp_path):
     clone = make_repo({"flag.txt": "no"}).rename(tmp_path / "acme__flags")
     instance = {

@@ -18,6 +18,7 @@ from covey_agents.config.models import ModelChoice, ModelSettings, overridden
 from covey_agents.config.settings import Settings
 from covey_agents.models.profile import save_profile
 from covey_bus.calling import output_of
+from covey_bus.client import new_id
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.outcome import Outcome
 
@@ -28,6 +29,14 @@ NOT_THE_MODELS_FAULT = FATAL | {
     *(Code.NO_MODEL, Code.PROVIDER_ERROR, Code.NO_SANDBOX, Code.CANCELLED),
     *(Code.NO_AGENT, Code.DEAD_LETTER, Code.BUS_UNAVAILABLE, Code.INTERNAL),
 }
+
+
+class _Forgetful(Client):
+    """Its goals have memories of their own, or one run's lesson would give the next its answer."""
+
+    async def refresh(self) -> None:
+        await super().refresh()
+        self.workspace = self.workspace and structs.replace(self.workspace, memories=new_id())
 
 
 class Evaluation:
@@ -76,7 +85,7 @@ class Evaluation:
             settings = load_settings(root)
             policy = structs.replace(settings.policy, mode="auto")
             settings = structs.replace(settings, model=self._models[run.model], policy=policy)
-            async with Client(root, settings=settings) as client:
+            async with _Forgetful(root, settings=settings) as client:
                 outcome = await _outcome(client, fixture)
                 run.goal, run.patch, run.usage = outcome.id, outcome.patch, outcome.usage
                 run.verified = outcome.verified
