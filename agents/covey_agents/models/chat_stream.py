@@ -18,7 +18,7 @@ Json = dict[str, Any]
 MAX_EVENT_BYTES = 16 << 20
 DRAIN_SECONDS = 0.05
 _EVENT_STREAM = {"content-type": "text/event-stream"}
-_FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "MAX_TOKENS": "length"}
+_CUT_OFF = ("length", "max_tokens", "model_length")
 _FAILED = ("error", "abort", "insufficient_system_resource")
 
 
@@ -81,12 +81,14 @@ class _RegularStream(httpx2.AsyncByteStream):
         await self._response.aclose()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        joiner, finish, usage = CallJoiner(), None, None
+        joiner, finish, usage = CallJoiner(), "", None
         try:
             async for event in self._events():
                 usage = event.get("usage") or usage
-                choice: Json = next(iter(event.get("choices") or ()), {})
-                finish = choice.get("finish_reason") or finish
+                choices = event.get("choices") or ()
+                choice: Json = next((each for each in choices if not each.get("index")), {})
+                if finish not in (*_CUT_OFF, *_FAILED):
+                    finish = (choice.get("finish_reason") or finish).lower()
                 delta = dict(choice.get("delta") or choice.get("message") or {})
                 for call in delta.pop("tool_calls", None) or ():
                     joiner.add(call)
@@ -99,7 +101,7 @@ class _RegularStream(httpx2.AsyncByteStream):
         except _Failed as failure:
             yield _event({"error": failure.error})
         else:
-            finish = _FINISH_REASONS.get(finish or "", finish or "stop")
+            finish = "length" if finish in _CUT_OFF else finish or "stop"
             yield _chunk({"tool_calls": joiner.calls}, finish, _with_thinking(usage))
 
     async def _events(self) -> AsyncIterator[Json]:
