@@ -129,6 +129,12 @@ async def test_values_too_big_for_a_message_travel_as_blobs(bus):
     assert await bus.call("shout", text="y" * (2 << 20)) == "Y" * (2 << 20)
 
 
+async def test_results_too_big_to_list_together_do_not_fail_the_goal(bus):
+    outcome = await run(bus, *(step(name, "big", size=130 << 20) for name in "ab"))
+    assert outcome.status == "succeeded" and [s.output for s in outcome.steps] == [None, None]
+    assert "too large to list" in outcome.notes[0]
+
+
 async def test_a_wide_plan_and_many_goals(bus):
     wide = await run(bus, *(step(f"s{n}", "echo", value=n) for n in range(2000)))
     assert [s.output for s in wide.steps] == list(range(2000))

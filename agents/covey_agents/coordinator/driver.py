@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 from covey_agents.coordinator.deadlines import next_deadline
+from covey_agents.coordinator.ending import without_outputs
 from covey_agents.coordinator.fairness import Fairness
 from covey_agents.coordinator.flights import Flights
 from covey_agents.coordinator.moves import Adopt, Move, next_moves
@@ -103,7 +104,12 @@ class Driver:
             self._stale = True
             return
         end.outcome.finished = time.time()
-        await self._log(end)
+        try:
+            await self._log(end)
+        except CoveyError as error:
+            if error.code != Code.TOO_LARGE:
+                raise
+            await self._log(without_outputs(end))
 
     async def _adopted(self, move: Adopt) -> Planned:
         planned = Planned(

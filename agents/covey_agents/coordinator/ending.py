@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import structs
 
 from covey_protocol.answers import Answer
 from covey_protocol.errors import Code, Failure
@@ -33,6 +34,14 @@ def end_of(state: GoalState, ending: Ending) -> End:
     plan_notes = revision.planned.plan.notes if revision else []
     outcome.notes = list(dict.fromkeys([*plan_notes, *answer.notes, *ending.notes]))
     return End(run=state.goal.run, outcome=outcome)
+
+
+def without_outputs(end: End) -> End:
+    """For a goal whose results each fit in a message, but not all in one."""
+    steps = [structs.replace(step, output=None) for step in end.outcome.steps]
+    note = "The steps' outputs are too large to list here; `covey export` has them."
+    outcome = structs.replace(end.outcome, steps=steps, notes=[*end.outcome.notes, note])
+    return structs.replace(end, outcome=outcome)
 
 
 def first_failure(revision: Revision) -> Failure | None:
