@@ -10,14 +10,13 @@ from covey_bus.context import Context
 from covey_bus.handler import Handler
 from covey_protocol import keys, subjects
 from covey_protocol.capability import Capability, Lane, Route
-from covey_protocol.facts import Fact, Result, Task
+from covey_protocol.facts import Fact, Task
 from covey_protocol.policy import Effect
 from covey_protocol.routing import OWNERS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Background = Callable[[Bus], Coroutine[Any, Any, None]]
 Subscriber = Callable[[str, Fact], Awaitable[None]]
-Observer = Callable[[Task, Result], None]
 Wrapper = Callable[[Task, Context, Callable[[], Awaitable[Any]]], Awaitable[Any]]
 
 DEFAULT_SLOTS: dict[str, int] = {
@@ -53,7 +52,6 @@ class Declaration:
         self._idle_hooks: list[Callable[[], Any]] = []
         self._background: list[Background] = []
         self._subscribers: list[tuple[str, Subscriber]] = []
-        self.observers: list[Observer] = []
         self.wrappers: list[Wrapper] = []
 
     def capability(
@@ -120,11 +118,6 @@ class Declaration:
         """Runs after a minute without calls: the time to let go of caches."""
         self._idle_hooks.append(release)
         return release
-
-    def on_result(self, observer: Observer) -> Observer:
-        """Sees each call that this agent ran, with its result."""
-        self.observers.append(observer)
-        return observer
 
     def around(self, wrapper: Wrapper) -> Wrapper:
         """Runs each call as `await wrapper(task, ctx, proceed)`. The last added is outermost."""

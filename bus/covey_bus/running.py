@@ -86,8 +86,6 @@ class Running:
                 twin.set_result(result)
         if result.error and result.error.code == Code.TIMEOUT and task.goal:
             await self._bus.tell(subjects.STOP, Stop(goal=task.goal, keys=[task.key]))
-        for observer in self._agent.observers:
-            observer(task, result)
         return result
 
     async def _result_of(self, call: Call, seat: Seat) -> Result:
