@@ -62,6 +62,7 @@ async def test_a_command_cannot_read_a_denied_file_nor_lose_it(covey):
     look = "cat private/* alias/* out/*; git show HEAD:private/plan.txt; rm -r private; touch new"
     outcome = await (await covey.submit(plan=in_order(shell(look)))).result()
     assert outcome.steps[0].output["stdout"] == "built\n"
+    assert "a policy rule kept private/plan.txt" in outcome.steps[0].output["reason"]
     assert outcome.patch.count("diff --git") == 1 and "b/new" in outcome.patch
 
 

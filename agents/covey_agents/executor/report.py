@@ -42,6 +42,16 @@ def remarks(
     return {name: value for name, value in fields.items() if value}
 
 
+def lacking(denied: list[str]) -> str | None:
+    """A check that ran without some of the tree's files may have skipped tests."""
+    if not denied:
+        return None
+    return (
+        f"a policy rule kept {some(denied, 3)} from it; "
+        'one with capability = "read_file" would leave commands alone'
+    )
+
+
 def summary(command: str, result: dict[str, Any]) -> str:
     """A failure, in one line."""
     what = " ".join(command.split())

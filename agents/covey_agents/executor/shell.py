@@ -16,7 +16,7 @@ from covey_agents.executor.checkouts.collect import collect, drop_after_boot
 from covey_agents.executor.checkouts.job import Job, without_denied
 from covey_agents.executor.checkouts.shelf import Shelf
 from covey_agents.executor.commands import Commands, users_products
-from covey_agents.executor.report import last_line, output_of, remarks, summary
+from covey_agents.executor.report import lacking, last_line, output_of, remarks, summary
 from covey_agents.executor.sandbox.probe import probe
 from covey_agents.executor.sandbox.process import Run
 from covey_agents.executor.sandbox.toolchains import venvs_named
@@ -83,9 +83,8 @@ class Shell:
             await self._trees.fetch(ctx.bus, tree)
         job, denied = await asyncio.to_thread(without_denied, self._trees.store, job)
         commands = await self.find_sandbox()
-        job, setup_problem = await Setup(self._settings, self._trees.store, commands, ctx).serve(
-            job
-        )
+        setup = Setup(self._settings, self._trees.store, commands, ctx)
+        job, setup_problem = await setup.serve(job)
         await commands.approve_if_bare(ctx, "this command")
 
         state = Run.fresh(self._settings.sandbox)
@@ -96,9 +95,8 @@ class Shell:
             transcript.update()
             if not ctx.cancelled:  # The executor is stopping, and another will run the call.
                 raise
-            raise CoveyError(
-                Code.CANCELLED, "the command was cancelled", output_of(state)
-            ) from None
+            so_far = output_of(state)
+            raise CoveyError(Code.CANCELLED, "the command was cancelled", so_far) from None
         tree = after.tree
         if denied:
             tree = await asyncio.to_thread(self._trees.store.write, tree, denied)
@@ -108,7 +106,7 @@ class Shell:
         result = output_of(state) | remarks(job, state, after, timeout, self._settings.sandbox)
         # A model's other commands may well read a product and no source.
         is_check = not ctx.by_model or command == ctx.scope.check
-        if doubt := after.doubt or (is_check and after.suspicion):
+        if doubt := after.doubt or (is_check and (after.suspicion or lacking([*denied]))):
             result |= {"faithful": False, "reason": doubt}
         extras = {"setup": setup_problem, "interrupted_attempt": transcript.close()}
         result |= {name: value for name, value in extras.items() if value}

@@ -8,7 +8,7 @@ import msgspec
 
 from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.job import Job
-from covey_agents.executor.checkouts.suspicion import may_be_output
+from covey_agents.executor.checkouts.staleness import may_be_output
 from covey_agents.workspace.disk import digest, replace_file
 from covey_agents.workspace.names import any_of
 from covey_agents.workspace.products import CACHES

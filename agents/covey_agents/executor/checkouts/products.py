@@ -10,8 +10,7 @@ from covey_agents.executor.checkouts import disk
 from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.shelf import Ledger
-from covey_agents.executor.checkouts.staleness import Edits, holds_dependencies
-from covey_agents.executor.checkouts.suspicion import may_be_output
+from covey_agents.executor.checkouts.staleness import Edits, holds_dependencies, may_be_output
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import Mount, is_within
 from covey_agents.executor.sandbox.toolchains import is_venv

@@ -15,9 +15,9 @@ from covey_agents.executor.checkouts.harvest import Harvester
 from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.products import Products, Supplies
 from covey_agents.executor.checkouts.shelf import Ledger, Shelf
-from covey_agents.executor.checkouts.staleness import Edits, is_extension
+from covey_agents.executor.checkouts.staleness import Edits, is_extension, output_files
 from covey_agents.executor.checkouts.surroundings import Surroundings
-from covey_agents.executor.checkouts.suspicion import Suspicion, output_files
+from covey_agents.executor.checkouts.suspicion import Suspicion
 from covey_agents.executor.checkouts.timeline import decoded
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import Box

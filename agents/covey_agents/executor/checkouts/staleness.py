@@ -14,8 +14,8 @@ from pathlib import Path
 from covey_agents.executor.checkouts.disk import walk
 from covey_agents.executor.sandbox.toolchains import is_venv
 from covey_agents.workspace.names import any_of
-from covey_agents.workspace.products import COMPILED, DEPENDENCIES
-from covey_agents.workspace.secrets import TEST_FOLDER
+from covey_agents.workspace.products import CACHES, CLUTTER, COMPILED, DEPENDENCIES, RESIDUE
+from covey_agents.workspace.secrets import TEST_FOLDER, secret_name
 
 SOURCES = {
     "native": any_of(
@@ -40,6 +40,23 @@ MORE_DEPENDENCIES = any_of("vendor bower_components site-packages Pods .yarn .bu
 
 def holds_dependencies(folder: Path) -> bool:
     return _is_dependency(folder.name) or is_venv(folder)
+
+
+def output_files(product: Path) -> Iterator[tuple[str, int]]:
+    """What a build may have made at or below `product`, with each file's time."""
+    if may_be_output(product):
+        for place, status in walk(product, lambda folder: may_be_output(Path(folder))):
+            if stat.S_ISREG(status.st_mode) and not _is_by_product(place.rpartition("/")[2]):
+                yield place, status.st_mtime_ns
+
+
+def may_be_output(path: Path) -> bool:
+    return not (_is_by_product(path.name) or secret_name(path.name) or holds_dependencies(path))
+
+
+def _is_by_product(name: str) -> bool:
+    """Logs, and caches that their own tools check against the sources."""
+    return name == ".git" or any(kind.match(name) for kind in (CACHES, CLUTTER, RESIDUE))
 
 
 def is_extension(path: str) -> bool:

@@ -2,42 +2,27 @@
 
 Nothing says what an ignored file was made from: `out` may be data, or the output of `src`. What
 the command reads does. If it reads a product that is older than an edit, the edit must reach it
-too: it reads the edited file, or an earlier build did. And the product must not still hold a line
-that the edit removed.
+too: it reads the edited file, or an earlier build did. And the product must not show that it was
+made from that file: by its header, or by a line that the edit removed.
 """
 
-import re
-import stat
+import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from itertools import chain, islice
+from pathlib import PurePosixPath
 
+from covey_agents.executor.checkouts import kinship
 from covey_agents.executor.checkouts.checkout import Checkout
-from covey_agents.executor.checkouts.disk import walk
 from covey_agents.executor.checkouts.reads import Reads
-from covey_agents.executor.checkouts.staleness import holds_dependencies, is_extension
+from covey_agents.executor.checkouts.staleness import may_be_output, output_files
 from covey_agents.executor.checkouts.timeline import Timeline, decoded
 from covey_agents.workspace.disk import read_regular
-from covey_agents.workspace.names import any_of
-from covey_agents.workspace.products import CACHES, CLUTTER, RESIDUE
-from covey_agents.workspace.secrets import TEST_FOLDER, secret_name
 from covey_agents.workspace.store import FOLDER
 from covey_agents.workspace.wording import shown
 
 MAX_WATCHED_IN_ONE, MAX_COMPARED_BYTES = 3_000, 1 << 20
-# These lists only excuse. A name that is on none of them is suspected.
-LOCAL_SETTINGS = any_of(
-    "local[._]* *[._]local *[._]local.* .*rc .gitignore .*-version .tool-versions *.pem *.lock"
-)
-VERSION_FILES = any_of("version version.* _version.* __version__.*")
-SCRIPTS = any_of("*.py *.pyi *.js *.mjs *.cjs *.rb")
-PROSE_AND_TESTS = any_of(
-    "*.md *.rst *.adoc README* CHANGE* NEWS* AUTHORS* LICEN[CS]E* .gitignore "
-    "test_* *_test.* *.test.* *.spec.*"
-)
-DOCS_FOLDER = re.compile(r"(?:^|/)(?:docs?|changelog(?:\.d)?|changes|news)/", re.IGNORECASE)
 
 
 class Suspicion:
@@ -90,12 +75,17 @@ class Suspicion:
         used = {path: self._old[path] for path in sorted(self._read & self._old.keys())}
         used |= dict.fromkeys(self._unseen, 0)
         unread = sorted(self._unbuilt.keys() - self.reached(has_built))
+        namesakes = defaultdict(list)
+        for product in used:
+            namesakes[kinship.stem_of(product)].append(product)
         found = {}
         for source in unread:
-            is_aside = len(unread) < len(self._edited) and _is_prose_or_test(source)
-            older = (path for path, when in used.items() if when <= self._unbuilt[source])
-            if product := next((p for p in older if _may_come_from(p, source, is_aside)), None):
-                found[source] = product
+            suspects: Iterable[str] = namesakes[kinship.stem_of(source)]
+            # Prose and tests may go unread beside an edit that was read.
+            if len(unread) == len(self._edited) or not kinship.is_prose_or_test(source):
+                suspects = chain(suspects, (p for p in used if kinship.may_come_from(p, source)))
+            if older := next((p for p in suspects if used[p] <= self._unbuilt[source]), None):
+                found[source] = older
         return found
 
     def verdict(self, has_built: bool) -> str | None:
@@ -105,10 +95,10 @@ class Suspicion:
                 f"{shown(product)} and did not read {shown(source)}, which has changed since; "
                 "if one is made from the other, the check must rebuild it"
             )
-        for source, product in self._outdated_copies():
+        for source, product, sign in self._signs_of_origin():
             return (
-                f"it read the ignored {shown(product)}, which still has a line that was removed "
-                f"from {shown(source)}; the check must rebuild it"
+                f"it read the ignored {shown(product)}, which {sign} {shown(source)}; "
+                "the check must rebuild it"
             )
         return None
 
@@ -123,65 +113,36 @@ class Suspicion:
         times = ((place.removeprefix(f"{files}/"), when) for place, when in found)
         self._old |= {p: when for p, when in times if when <= latest and p not in self._edited}
 
-    def _outdated_copies(self) -> Iterator[tuple[str, str]]:
+    def _signs_of_origin(self) -> Iterator[tuple[str, str, str]]:
+        """An edited source, an old product that was read, and what ties them together."""
         read = sorted(self._read & self._old.keys())
-        if not (products := [p for p in read if not LOCAL_SETTINGS.match(PurePosixPath(p).name)]):
+        if not (products := [p for p in read if not kinship.is_local_setting(p)]):
             return
-        removed = {
+        by_name = {os.fsencode(PurePosixPath(source).name): source for source in self._edited}
+        by_removed_line = {
             line: source
             for source in self._edited
             for line in self._lines(self._base, source) - self._lines(self._tree, source)
         }
-        for product in products if removed else ():
-            with suppress(OSError):  # The command has removed it.
+        for product in products:
+            try:
                 place = self._checkout.files / product
-                for line in _lines(read_regular(place, MAX_COMPARED_BYTES)) & removed.keys():
-                    if place.lstat().st_mtime_ns <= self._edited[removed[line]]:
-                        yield removed[line], product
+                data, made = read_regular(place, MAX_COMPARED_BYTES), place.lstat().st_mtime_ns
+            except OSError:  # The command has removed it.
+                continue
+            for sign, sources, found in (
+                ("says that it was generated from", by_name, kinship.names_in_banner(data)),
+                (
+                    "still has a line that was removed from",
+                    by_removed_line,
+                    kinship.telling_lines(data),
+                ),
+            ):
+                matched = sorted(sources[key] for key in found & sources.keys())
+                yield from ((s, product, sign) for s in matched if made <= self._edited[s])
 
     def _lines(self, tree: str, path: str) -> set[bytes]:
         entry = self._checkout.store.entry(tree, path)
         if entry is None or entry.mode == FOLDER:
             return set()
-        return _lines(self._checkout.store.blob(entry.id))
-
-
-def output_files(product: Path) -> Iterator[tuple[str, int]]:
-    """What a build may have made at or below `product`, with each file's time."""
-    if may_be_output(product):
-        for place, status in walk(product, lambda folder: may_be_output(Path(folder))):
-            if stat.S_ISREG(status.st_mode) and not _is_by_product(place.rpartition("/")[2]):
-                yield place, status.st_mtime_ns
-
-
-def may_be_output(path: Path) -> bool:
-    return not (_is_by_product(path.name) or secret_name(path.name) or holds_dependencies(path))
-
-
-def _is_by_product(name: str) -> bool:
-    """Logs, and caches that their own tools check against the sources."""
-    return name == ".git" or any(kind.match(name) for kind in (CACHES, CLUTTER, RESIDUE))
-
-
-def _is_prose_or_test(source: str) -> bool:
-    in_folder = TEST_FOLDER.search(source) or DOCS_FOLDER.search(source)
-    return bool(in_folder or PROSE_AND_TESTS.match(PurePosixPath(source).name))
-
-
-def _may_come_from(product: str, source: str, is_aside: bool) -> bool:
-    """`is_aside`: the source is prose or a test, beside other edits that were read."""
-    made, origin = PurePosixPath(product), PurePosixPath(source)
-    if made.stem == origin.stem:
-        return True
-    if VERSION_FILES.match(made.name):
-        return "version" in origin.name.lower()
-    if is_extension(product) and SCRIPTS.match(origin.name):
-        return False
-    return not is_aside and not LOCAL_SETTINGS.match(made.name)
-
-
-def _lines(data: bytes) -> set[bytes]:
-    """Those that say something: a lone bracket is in every text, and anything in a binary."""
-    if b"\0" in data:
-        return set()
-    return {line.strip() for line in data.splitlines() if re.search(rb"\w", line)}
+        return kinship.telling_lines(self._checkout.store.blob(entry.id))

@@ -1,0 +1,60 @@
+"""What names and contents say of whether a product was made from a source. Pure."""
+
+import re
+from pathlib import PurePosixPath
+
+from covey_agents.executor.checkouts.staleness import is_extension
+from covey_agents.workspace.names import any_of
+from covey_agents.workspace.secrets import TEST_FOLDER
+
+BANNER_BYTES = 400
+# These lists only excuse. A name that is on none of them is suspected.
+LOCAL_SETTINGS = any_of(
+    "local[._]* *[._]local *[._]local.* .*rc .gitignore .*-version .tool-versions *.pem *.lock"
+)
+VERSION_FILES = any_of("version version.* _version.* __version__.*")
+SCRIPTS = any_of("*.py *.pyi *.js *.mjs *.cjs *.rb")
+PROSE_AND_TESTS = any_of(
+    "*.md *.rst *.adoc README* CHANGE* NEWS* AUTHORS* LICEN[CS]E* .gitignore "
+    "test_* *_test.* *.test.* *.spec.*"
+)
+DOCS_FOLDER = re.compile(r"(?:^|/)(?:docs?|changelog(?:\.d)?|changes|news)/", re.IGNORECASE)
+
+
+def stem_of(path: str) -> str:
+    return PurePosixPath(path).stem
+
+
+def is_prose_or_test(source: str) -> bool:
+    in_folder = TEST_FOLDER.search(source) or DOCS_FOLDER.search(source)
+    return bool(in_folder or PROSE_AND_TESTS.match(_name(source)))
+
+
+def is_local_setting(product: str) -> bool:
+    return bool(LOCAL_SETTINGS.match(_name(product)))
+
+
+def may_come_from(product: str, source: str) -> bool:
+    if VERSION_FILES.match(_name(product)):
+        return "version" in _name(source).lower()
+    if is_extension(product) and SCRIPTS.match(_name(source)):
+        return False
+    return not is_local_setting(product)
+
+
+def names_in_banner(data: bytes) -> set[bytes]:
+    """The files that a header such as "Generated from a.proto" names."""
+    head = data[:BANNER_BYTES]
+    is_banner = b"generated" in head.lower() and b"\0" not in head
+    return set(re.findall(rb"[\w-]+(?:\.\w+)+", head)) if is_banner else set()
+
+
+def telling_lines(data: bytes) -> set[bytes]:
+    """Not a lone bracket, which is in every text; and none of a binary, which may hold anything."""
+    if b"\0" in data:
+        return set()
+    return {line.strip() for line in data.splitlines() if re.search(rb"\w", line)}
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
