@@ -17,7 +17,6 @@ from covey.goal import Goal
 from covey.local.stack import Stack
 from covey.patches import recover
 from covey_agents.config.load import load_settings
-from covey_agents.config.models import ModelSettings, overridden
 from covey_agents.config.settings import Settings
 from covey_agents.models.profile import save_profile
 from covey_agents.workspace.ledger import submitting
@@ -208,8 +207,7 @@ class Client(BusClient[Goal]):
 
     def use_model(self, name: str) -> None:
         """For the goals that follow. A name that cannot work changes nothing."""
-        table = overridden(msgspec.to_builtins(self.settings.model), {"name": name})
-        settings = structs.replace(self.settings, model=msgspec.convert(table, ModelSettings))
+        settings = self.settings.with_model({"name": name})
         self._profile, self.settings = save_profile(settings), settings
 
     async def plan(self, goal: str, on_progress: OnProgress | None = None) -> Plan:

@@ -1,13 +1,15 @@
 """Every setting, as the user's `config.toml` spells it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta, field
 
 from covey_agents.config.knowledge import KnowledgeSettings
 from covey_agents.config.mcp import McpServerSettings, ServerName
-from covey_agents.config.models import ModelSettings
+from covey_agents.config.models import ModelSettings, overridden
 from covey_agents.config.sandbox import SandboxSettings
 from covey_agents.config.section import Section
 from covey_agents.config.sources import SourcesSettings
@@ -52,3 +54,8 @@ class Settings(Section, frozen=True):
     @property
     def home(self) -> Path:
         return Path(self.state)
+
+    def with_model(self, given: Mapping[str, str]) -> "Settings":
+        """With these keys of `[model]` on top, as if the shell had set them."""
+        table = overridden(msgspec.to_builtins(self.model), given)
+        return msgspec.structs.replace(self, model=msgspec.convert(table, ModelSettings))

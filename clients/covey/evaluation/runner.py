@@ -14,7 +14,7 @@ from covey.evaluation.fixture import Fixture
 from covey.evaluation.results import Run
 from covey.evaluation.sources import lay_out
 from covey_agents.config.load import load_settings
-from covey_agents.config.models import ModelChoice, ModelSettings, overridden
+from covey_agents.config.models import ModelChoice, ModelSettings
 from covey_agents.config.settings import Settings
 from covey_agents.models.profile import save_profile
 from covey_bus.calling import output_of
@@ -130,6 +130,6 @@ async def _grade(client: Client, fixture: Fixture, outcome: Outcome, run: Run) -
 
 def _model(settings: Settings, name: str) -> ModelSettings:
     """That model alone: one standing in for it would be credited to it."""
-    table = overridden(msgspec.to_builtins(settings.model), {"name": name})
+    table = msgspec.to_builtins(settings.with_model({"name": name}).model)
     own = {key: table[key] for key in ModelChoice.__struct_fields__ if key in table}
     return msgspec.convert(own, ModelSettings)

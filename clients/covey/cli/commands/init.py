@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 import click
-import msgspec
 import tomlkit
 
 from covey.cli.output import is_interactive, one_line, say, show_json
@@ -36,8 +35,7 @@ async def command(
         chosen = _interview(chosen, settings.model)
     elif not (name or settings.model.name):
         raise click.UsageError("name a model with --model")
-    table = overridden(msgspec.to_builtins(settings.model), chosen)
-    settings = msgspec.structs.replace(settings, model=msgspec.convert(table, ModelSettings))
+    settings = settings.with_model(chosen)
 
     say(f"Trying {settings.model.name}...")
     async with Client(settings=settings, announce=say) as client:
