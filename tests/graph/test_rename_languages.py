@@ -228,6 +228,19 @@ CASES = {
                 """
         },
     ),
+    "a rust trait for another crate's type": (
+        "Extra::old",
+        {
+            "core/Cargo.toml": '[package]\nname = "base"\n',
+            "core/src/lib.rs": "pub struct Span;\npub struct Other;\nimpl Other { fn old(&self) {} }\n",
+            "app/Cargo.toml": '[package]\nname = "app"\n',
+            "app/src/main.rs": """\
+                trait Extra { fn «old»(&self); }
+                impl Extra for base::Span { fn «old»(&self) {} }
+                fn f(a: base::Span, b: base::Other) { a.«old»(); b.old(); }
+                """,
+        },
+    ),
     "rust's constants": (
         "ast::Old",
         {

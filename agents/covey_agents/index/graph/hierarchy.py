@@ -13,7 +13,6 @@ from covey_agents.index.graph.resolve.sources import stem
 from covey_agents.index.graph.resolve.values import (
     Instance,
     Symbol,
-    classes_in,
     distinct,
     merged,
     symbols_in,
@@ -51,12 +50,11 @@ def ancestors(graph: Resolver, symbol: Symbol) -> Iterator[Descent]:
 
 def overridden(graph: Resolver, member: Symbol) -> tuple[Symbol, ...]:
     """The members of ancestors that it stands in for."""
-    classes, scope = graph.classes, member.scope
-    if owner := classes.owner(member.binding):
-        above = classes.lineage(owner)[1:]
-    else:  # Rust's `impl Trait for u8`
-        traits = merged(classes_in(graph.inference.typed(scope.file, n)) for n, _ in scope.bases)
-        above = merged(map(classes.lineage, traits))
+    classes = graph.classes
+    owner = classes.owner(member.binding)
+    # In Rust's `impl Trait for Type`, the type may be built in, or another crate's.
+    bases = [*(classes.bases(owner) if owner else ()), *classes.named_bases(member.scope)]
+    above = merged(map(classes.lineage, bases))
     return merged(graph.classes.own_member(each, member_key(member)) for each in above)
 
 

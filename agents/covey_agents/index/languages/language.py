@@ -75,7 +75,7 @@ class Rules:
     namespaces: bool = False
     # Where the members of a class may be written.
     members_in: Literal["body", "file", "folder", "project", "impls"] = "body"
-    # Matches each line that can declare a top-level name, so that other files go unparsed.
+    # Matches each line that can declare the top-level `NAME`, so that other files go unparsed.
     declaration_line: bytes = b""
     # Matches each file that can hold a class with more than one base.
     several_bases: bytes = b""

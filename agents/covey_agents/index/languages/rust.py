@@ -24,6 +24,8 @@ USED = "[(identifier) @import @member (scoped_identifier name: (_) @import @memb
 SOME = "(tuple_struct_pattern type: (_) @_some . [(identifier) (ref_pattern)] @variable .)"
 IS_SOME = '(#any-of? @_some "Some" "Ok")'
 
+IMPL = rb"(\bimpl(<.*>)?|\bfor|^>|^ +) ?&?('\w+ )?(mut |dyn )?(\w+::)*NAME(<|\s*\{|\s*$| where)"
+
 BINDINGS = f"""
 (closure_expression) @scope.closure
 (impl_item) @scope.class
@@ -136,7 +138,7 @@ RUST = Language(
         imports="crate",
         module_files=("{}.rs", "{}/mod.rs"),
         members_in="impls",
-        declaration_line=rb"\b(impl|for)\b",
+        declaration_line=IMPL,
         separate_methods=True,
         initializer="",
         keywords=words(

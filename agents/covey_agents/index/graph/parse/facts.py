@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 from tree_sitter import Node
 
@@ -12,6 +13,7 @@ from covey_agents.index.languages.language import Language
 from covey_agents.index.syntax import text_of
 
 CALLABLE_SCOPES = ("function", "closure")
+_START = attrgetter("start")
 
 
 @dataclass(slots=True, eq=False)
@@ -105,7 +107,7 @@ class Facts:
         self.sole: Node | None = None  # `module.exports =`
 
     def scope_at(self, position: int) -> Scope:
-        scope = self.scopes[bisect_right(self.scopes, position, key=lambda s: s.start) - 1]
+        scope = self.scopes[bisect_right(self.scopes, position, key=_START) - 1]
         while scope.end <= position and scope.parent:
             scope = scope.parent
         return scope

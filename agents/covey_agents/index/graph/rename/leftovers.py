@@ -29,7 +29,7 @@ def undecided(
     sources = graph.sources
     for path in [symbols[0].file.path] if symbols[0].is_local else sorted(sources.files):
         text = sources.text(path)
-        if name.encode() not in text or b"\0" in text[:8000]:
+        if b"\0" in text[:8000] or not sources.mentions(path, name):
             continue
         related = path in sources.languages and sources.languages[path].family == language.family
         if file := sources.facts(path) if related else None:

@@ -49,7 +49,8 @@ def rename(
     edits = edits_for(graph, symbols, new, sure + inferred)
     texts = {path: edit.apply(graph.sources.text(path)) for path, edit in edits.items()}
     renamed = graphs.store.write(tree, texts)
-    verify(graph, graphs.open(renamed), symbols[0], found, edits)
+    blobs = {path: entry.id for path, _, entry in graphs.store.changes(tree, renamed) if entry}
+    verify(graph, Resolver(graph.sources.edited(blobs), graph.modules), symbols[0], found, edits)
     moved = _moved_file(graph, symbols[0], new)
     for source, target in moved.items():
         entry = graphs.store.entry(renamed, source)

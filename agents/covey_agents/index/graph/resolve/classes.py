@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from covey_agents.index.graph.parse.facts import Binding, Scope, method_key
+from covey_agents.index.graph.parse.facts import Binding, Facts, Scope, method_key
 from covey_agents.index.graph.resolve.expected import expected
 from covey_agents.index.graph.resolve.sources import stem
 from covey_agents.index.graph.resolve.values import (
@@ -13,6 +13,7 @@ from covey_agents.index.graph.resolve.values import (
     Instance,
     Memo,
     Symbol,
+    Values,
     classes_in,
     distinct,
     merged,
@@ -109,6 +110,10 @@ class Classes:
     def bases(self, symbol: Symbol) -> tuple[Symbol, ...]:
         return self._symbols.get(("bases", symbol), lambda: self._bases(symbol))
 
+    def named_bases(self, body: Scope) -> tuple[Symbol, ...]:
+        """The bases that this one body of a class names."""
+        return merged(classes_in(self._graph.inference.typed(body.file, n)) for n, _ in body.bases)
+
     def library_bases(self, symbol: Symbol) -> list[str]:
         """`inherits` or `implements`, for each base in its lineage that is a library's."""
         return [
@@ -166,9 +171,17 @@ class Classes:
             return tuple(Symbol(body, key) for body in self.bodies(symbol) if key in body.names)
         return self.member(symbol, name, called=True) if name else ()
 
-    def extensions(self, symbol: Symbol, name: str) -> tuple[Symbol, ...]:
-        """C#'s extension methods of that name for the class."""
-        if not symbol.file.language.rules.reaches_everywhere:
+    def extensions(self, symbol: Symbol, name: str, user: Facts) -> tuple[Symbol, ...]:
+        """The methods of that name that another crate, or C#'s `this` parameter, adds to it."""
+        language, crate_files = symbol.file.language, self._graph.modules.crate_files
+        if language.rules.members_in == "impls" and user.path not in crate_files(symbol.file.path):
+            impls = self._impls(symbol, self._graph.sources.mentioning(name, language.family))
+            traits = merged(map(self.named_bases, impls))
+            own = [
+                Symbol(body, method_key(name)) for body in impls if method_key(name) in body.names
+            ]
+            return tuple(own) or merged(self.member(each, name, called=True) for each in traits)
+        if not language.rules.reaches_everywhere:
             return ()
         lineage = set(map(Instance, self.lineage(symbol)))
         return distinct(
@@ -187,16 +200,13 @@ class Classes:
 
     def _bases(self, symbol: Symbol) -> tuple[Symbol, ...]:
         inference, file, binding = self._graph.inference, symbol.file, symbol.binding
-        found = merged(
-            inference.typed(body.file, node)
-            for body in self.bodies(symbol)
-            for node, _ in body.bases
-        )
+        implied: Values = ()
         if file.language.rules.union_types and binding.whole.type == "object":
-            found += expected(self._graph, file, binding.whole)
+            implied = expected(self._graph, file, binding.whole)
         elif binding.kind in ("variable", "parameter") and self.has_attachments(symbol):
-            found += inference.typed(file, binding.type) + inference.evaluate(file, binding.value)
-        return tuple(each for each in classes_in(found) if each != symbol)
+            implied = inference.typed(file, binding.type) + inference.evaluate(file, binding.value)
+        found = merged([*map(self.named_bases, self.bodies(symbol)), classes_in(implied)])
+        return tuple(each for each in found if each != symbol)
 
     def _in_package(self, symbol: Symbol) -> tuple[Symbol, ...]:
         """Go may define a name once for each build target. The first stands for them all."""
@@ -221,12 +231,15 @@ class Classes:
     def _bodies(self, symbol: Symbol) -> tuple[Scope, ...]:
         parts = self.twins(symbol) if "open" in symbol.binding.flags else [symbol]
         bodies = _own_bodies(parts)
-        language, sources = symbol.file.language, self._graph.sources
-        if language.rules.members_in != "impls" or not symbol.name:
+        if symbol.file.language.rules.members_in != "impls" or not symbol.name:
             return bodies
-        return bodies + tuple(
+        return bodies + self._impls(symbol, self._graph.modules.crate_files(symbol.file.path))
+
+    def _impls(self, symbol: Symbol, paths: Iterable[str]) -> tuple[Scope, ...]:
+        sources = self._graph.sources
+        return tuple(
             binding.body
-            for file in sources.parsed(sources.declaring(symbol.name, language))
+            for file in sources.parsed(sources.declaring(symbol.name, symbol.file.language, paths))
             for binding in file.by_name.get(symbol.name, ())
             if binding.kind == "impl" and binding.body and self.of_body(binding.body) == symbol
         )

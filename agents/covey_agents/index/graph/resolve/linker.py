@@ -54,7 +54,10 @@ class Linker:
 
     def as_whole(self, module: Value) -> Values:
         """A module that sets `module.exports` to a definition stands for that definition."""
-        file = self._graph.sources.facts(module.path) if isinstance(module, Module) else None
+        sources = self._graph.sources
+        path = module.path if isinstance(module, Module) else ""
+        is_script = path in sources.languages and sources.languages[path].family == "javascript"
+        file = sources.facts(path) if is_script else None
         if file and file.sole:
             return symbols_in(self._graph.names.denote(file, file.sole)) or (module,)
         return (module,)

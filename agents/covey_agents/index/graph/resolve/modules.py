@@ -38,6 +38,7 @@ class Modules:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._manifests: dict[str, Any] = {}
+        self._crate_files: dict[str, list[str]] = {}
 
     def find(self, name: str, scope: Scope) -> list[str]:
         """What an import written in `scope` may mean; nothing if it is not in the repository."""
@@ -230,6 +231,19 @@ class Modules:
             if _join(folder, "Cargo.toml") in self._sources.files:
                 break
         return path
+
+    def crate_files(self, path: str) -> list[str]:
+        """The Rust files under the nearest `Cargo.toml`."""
+        has_manifest = (
+            each for each in _upwards(path) if _join(each, "Cargo.toml") in self._sources.files
+        )
+        folder = next(has_manifest, "")
+        if folder not in self._crate_files:
+            inside = (
+                each for each in self._sources.languages if each.startswith(folder and folder + "/")
+            )
+            self._crate_files[folder] = [each for each in inside if each.endswith(".rs")]
+        return self._crate_files[folder]
 
     def parent_module(self, file: Facts) -> list[str]:
         folder = posixpath.dirname(file.path)

@@ -212,7 +212,7 @@ class Names:
         found: Values = graph.classes.member(owner, name, called)
         if not found and owner.file.sole and owner.scope is owner.file.module:
             found = graph.linker.exported(Module(owner.file.path), name, file, through_sole=False)
-        return found or graph.classes.extensions(owner, name) or UNKNOWN
+        return found or graph.classes.extensions(owner, name, file) or UNKNOWN
 
     def _key_of(self, holder: Value, name: str, file: Facts) -> Values:
         if isinstance(holder, Symbol):

@@ -86,6 +86,22 @@ class Sources:
             )
         return view
 
+    def edited(self, blobs: dict[str, str]) -> "Sources":
+        """With other text in a few of its files. Only those are searched again."""
+        after = copy.copy(self)
+        after.files = self.files | blobs
+        after._parsed = {path: file for path, file in self._parsed.items() if path not in blobs}
+        after._parsed_bytes = 0
+        after._family = lru_cache(maxsize=None)(after._texts)
+
+        def scan(name: str, family: str) -> tuple[str, ...]:
+            kept = (path for path in self._scan(name, family) if path not in blobs)
+            changed = (path for path in blobs if self.languages[path].family == family)
+            return tuple(sorted([*kept, *(path for path in changed if after.mentions(path, name))]))
+
+        after._scan = lru_cache(maxsize=None)(scan)
+        return after
+
     def summary(self, path: str) -> Summary:
         return self._blobs.summary(self.languages[path], self.files[path])
 
@@ -119,12 +135,16 @@ class Sources:
     def mentions(self, path: str, name: str) -> bool:
         return next(occurrences(self.text(path), name), None) is not None
 
-    def declaring(self, name: str, language: Language) -> list[str]:
-        """Those files mentioning the name which do so on a line that could declare it."""
-        pattern = re.compile(language.rules.declaration_line)
+    def declaring(
+        self, name: str, language: Language, among: Iterable[str] | None = None
+    ) -> list[str]:
+        """The files that mention the name on a line that could declare it."""
+        pattern = re.compile(
+            language.rules.declaration_line.replace(b"NAME", re.escape(name.encode()))
+        )
         return [
             path
-            for path in self.mentioning(name, language.family)
+            for path in (self.mentioning(name, language.family) if among is None else among)
             for text in [self.text(path)]
             if any(pattern.search(line_at(text, at)) for at in occurrences(text, name))
         ]
