@@ -92,7 +92,6 @@ def _queries_for(index: TreeIndex, passage: Passage, chance: random.Random) -> I
         yield passage.symbol
     elif name and index.defining(name) == [passage.path]:
         yield name
-    lines = index.read(passage.path).decode(errors="replace").split("\n")
-    own = lines[passage.start_line - 1 : passage.end_line]
-    if wordy := [line.strip() for line in own if 6 <= len(terms.words(line)) <= 14]:
+    lines = index.text(passage).split("\n")
+    if wordy := [line.strip() for line in lines if 6 <= len(terms.words(line)) <= 14]:
         yield chance.choice(wordy)

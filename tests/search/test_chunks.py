@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from covey_agents.index.admission import Verdict, judge
 from covey_agents.index.chunks import MOST_LINES, outline
-from covey_agents.index.paths import Role, role_of
+from covey_agents.index.paths import Role, role_of, sidelined
 
 
 def cut(name, text):
@@ -35,7 +35,7 @@ class Box:
 def test_one_chunk_for_each_definition_with_its_comment():
     expected = [(1, 1, ""), (3, 6, "outer"), (8, 9, "Box"), (11, 11, "Box.open"), (13, 13, "Box")]
     assert cut("a.py", PYTHON) == expected
-    assert cut("a.py", "\ufeff" + PYTHON.replace("\n", "\r\n")) == expected
+    assert cut("a.py", PYTHON.replace("\n", "\r\n")) == expected
 
 
 @pytest.mark.parametrize(
@@ -111,3 +111,9 @@ def test_roles():
         "requirements.txt": Role.DATA,
     }
     assert {path: role_of(path) for path in roles} == roles
+
+
+def test_which_files_give_way_to_others():
+    current = ["api/v10/a.go", "lib/a.py", "lib/b.pyi", "only/v1/a.py", "a.js", ".eslintrc.js"]
+    aside = ["api/v9/a.go", "lib/v1/a.py", "lib/v1/b.py", "lib/a.pyi", "a.d.ts", ".github/a.py"]
+    assert sidelined(current + aside, []) == [False] * len(current) + [True] * len(aside)

@@ -13,6 +13,7 @@ from covey_agents.index.ranking.ranker import rank
 from covey_agents.index.shelf import collect
 from covey_agents.indexer.build import Builder
 from tests.search.shop import SHOP
+from tests.support.processes import has_ended
 from tests.support.stack import COVEY, wait_for
 
 WORDS = ["cart", "price", "user", "token", "retry", "cache", "order", "stock", "mail", "tax"]
@@ -53,7 +54,7 @@ def test_any_history_of_edits_gives_the_results_of_a_fresh_build(lab, make_lab):
         if step % 4 == 0:
             fresh = make_lab().index(files)
             assert results(index) == results(fresh)
-            assert index.files == fresh.files
+            assert index.numbers.keys() == fresh.numbers.keys()
 
 
 def test_only_what_changed_is_read(lab):
@@ -73,9 +74,8 @@ def test_names_are_found_exactly(lab):
     index = lab.index(SHOP | {"a.min.js": "verify_password", "b.txt": "“größe” 用户认证"})
     assert index.mentioning("verify_password") == ["shop/accounts.py", "shop/passwords.py"]
     assert index.mentioning("verify") == []
-    assert index.mentioning("größe") == ["b.txt"]
+    assert index.mentioning("größe") == index.mentioning("gro\u0308ße") == ["b.txt"]
     assert index.defining("total") == index.defining("Cart.total") == ["shop/cart.py"]
-    assert index.unread == ["a.min.js"]
     assert [hit.passage.path for hit in rank(index, parse("认证"), 5)] == ["b.txt"]
 
 
@@ -111,7 +111,7 @@ def test_a_damaged_index_is_built_again(lab, pattern):
 async def test_two_indexers_may_race(lab):
     tree = lab.tree(modules(120, functions=250))
     await asyncio.gather(*(Builder(lab.home, lab.indexes.store).build(tree) for _ in range(2)))
-    assert len(lab.indexes.load(tree).files) == 120
+    assert len(lab.indexes.load(tree).numbers) == 120
     assert not list(lab.indexes.shelf.folder.glob("*.batch"))
 
 
@@ -126,7 +126,7 @@ def test_collection_removes_old_indexes_and_keeps_what_new_ones_share(lab):
             os.utime(path, (long_ago, long_ago))
     collect(lab.home)
     assert lab.indexes.load(old) is None and lab.indexes.load(unrelated) is None
-    assert len(lab.indexes.load(new).files) == 31
+    assert len(lab.indexes.load(new).numbers) == 31
     assert len(list(folder.glob("*.segment"))) == 2
     assert not other_format.exists()
 
@@ -141,14 +141,7 @@ def test_a_killed_indexer_leaves_no_worker_and_its_work_is_used(own_stack, make_
     workers = indexer.children()
     caller.kill()
     indexer.kill()
-    wait_for(lambda: not any(map(is_alive, workers)))
+    wait_for(lambda: all(map(has_ended, workers)))
     report = own_stack("index", "--json", cwd=repo).json
     assert report["files"] == 200 > report["read"]
     assert own_stack("search", "cart_price", "--json", cwd=repo).json[0]["symbol"] == "cart_price"
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

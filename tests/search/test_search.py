@@ -22,6 +22,8 @@ async def test_the_best_hit_for_each_kind_of_query(search):
         "verify_password": ("shop/passwords.py", "verify_password"),
         "Cart": ("shop/cart.py", "Cart"),
         "Cart.total": ("shop/cart.py", "Cart.total"),
+        "Shop::Cart#total": ("shop/cart.py", "Cart.total"),
+        "shop.cart.Cart": ("shop/cart.py", "Cart"),
         "how are discounts applied?": ("shop/cart.py", "Cart.apply_discount"),
         "exponential backoff": ("web/retry.ts", "exponentialBackoff"),
         "wait longer after a failure": ("web/retry.ts", "exponentialBackoff"),
@@ -56,6 +58,18 @@ async def test_a_traceback_leads_to_its_frames_however_it_was_saved(search):
     hits = await search(report)
     assert {hit["symbol"] for hit in hits[:2]} == {"Cart.total", "Cart.apply_discount"}
     assert await search("\ufeff\r\n" + report.replace("\n", "\r\n")) == hits
+
+
+async def test_a_file_is_found_alike_in_any_marked_encoding(make_repo, client):
+    text = "# Größe\r\n\r\n\r\ndef measure_parcel():\r\n    return 'größe'\r\n"
+    encodings = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+    async with client(make_repo({f"{e}/a.py": text.encode(e) for e in encodings})) as covey:
+        for encoding in encodings:
+            hits = await covey.call("search", query="größe", path=encoding)
+            assert {(hit["symbol"], hit["snippet"]) for hit in hits} == {
+                ("", "1\t# Größe"),
+                ("measure_parcel", "5\treturn 'größe'"),
+            }
 
 
 async def test_limits_and_filters(search):

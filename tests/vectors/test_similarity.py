@@ -14,6 +14,7 @@ from covey_protocol.errors import CoveyError
 from tests.support.cluster import SecuredMachines
 from tests.support.embeddings_server import EmbeddingsServer
 from tests.support.model_server import ModelServer
+from tests.support.processes import has_ended
 from tests.support.stack import COVEY, Home, wait_for, write_files
 
 FILES = {
@@ -213,13 +214,6 @@ async def test_on_a_secured_bus_whose_members_share_no_disk(tmp_path, server, mo
             assert (await covey.call("embed"))["embedded"] == CARDS
             await eventually(covey, "physician", ["clinic.py"])
     assert server.texts(model) and not server.texts("the-callers")
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 async def test_search_goes_on_without_qdrant_or_reranker(own_stack, server, model, make_repo):

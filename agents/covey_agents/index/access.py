@@ -7,6 +7,7 @@ from threading import Lock
 from cachetools import LRUCache, cached
 
 from covey_agents.index import shipping
+from covey_agents.index.admission import as_utf8
 from covey_agents.index.segment import Segment
 from covey_agents.index.shelf import Shelf
 from covey_agents.index.view import Part, TreeIndex
@@ -28,7 +29,7 @@ class Indexes:
         self.trees = Trees(self.store)
         self._open: LRUCache[tuple[str, str | None], TreeIndex] = LRUCache(_OPEN_INDEXES)
         self._blobs: LRUCache[str, bytes] = LRUCache(_CACHED_BLOB_BYTES, lambda b: len(b) + 200)
-        self._blob = cached(self._blobs, key=str, lock=Lock())(self.store.blob)
+        self._blob = cached(self._blobs, key=str, lock=Lock())(self._read)
         self._segment = lru_cache(4 * _OPEN_INDEXES)(self._map)
 
     async def open(self, ctx: Context) -> TreeIndex:
@@ -62,6 +63,9 @@ class Indexes:
         self._blobs.clear()
         self._segment.cache_clear()
         self.store.forget()
+
+    def _read(self, blob: str) -> bytes:
+        return as_utf8(self.store.blob(blob))
 
     def _map(self, name: str) -> Segment:
         return Segment.map(self.shelf.folder / name)

@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 
 from covey_agents.index.paths import is_prose
+from covey_agents.workspace.text import Encoding, as_text
 
 CAP_BYTES = 1 << 20
 HUGE_BYTES = 16 << 20
@@ -26,6 +27,11 @@ class Verdict(IntEnum):
     MINIFIED = 3
     GENERATED = 4
     HUGE = 5
+
+
+def as_utf8(content: bytes) -> bytes:
+    """A file as the index reads it: what has a byte-order mark is converted, and loses it."""
+    return as_text(content).encode() if Encoding.of(content).mark else content
 
 
 def judge(name: str, source: bytes | None) -> Verdict:

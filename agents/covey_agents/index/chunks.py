@@ -18,7 +18,6 @@ _MARKDOWN = (".md", ".mdx", ".markdown")
 _MARKDOWN_MARK = re.compile(rb" {0,3}(?:(?P<fence>`{3,}|~{3,})|#{1,6}[ \t]+(?P<title>\S.*))")
 _UNDERLINE = re.compile(rb"([=\-~^\"'`#*+])\1{2,}\s*$")
 _CONTENT = re.compile(rb"[\w\x80-\xff]")
-_BOM = b"\xef\xbb\xbf"
 
 
 class Kind(IntEnum):
@@ -53,7 +52,7 @@ _KINDS = (
 
 
 def outline(name: str, source: bytes) -> list[Chunk]:
-    lines = source.removeprefix(_BOM).split(b"\n")
+    lines = source.split(b"\n")
     definitions: list[syntax.Definition] = []
     if language := syntax.language_of(name):
         definitions = syntax.definitions(language, source)

@@ -1,6 +1,7 @@
 """What a path alone says about a file."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container
 from enum import IntEnum
 from functools import lru_cache
@@ -44,7 +45,7 @@ _TEST_ROOT = re.compile(r"^test(ing|suite)?/|(^|/)src/test/|^(packages|crates)/[
 # In these layouts a folder's name is part of a package's name, as in `com/example`.
 _PACKAGE_ROOT = re.compile(r"(?<=src/main/)(java|kotlin|scala)/.*")
 _SIDE_FOLDER = re.compile(r"(?<![^/])(\.[^/]+|_?(?:legacy|deprecated|compat))/")
-_VERSION_FOLDER = re.compile(r"(?P<parent>(?:.*/)?)v(?P<number>[0-9]{1,4})/")
+_VERSIONED = re.compile(r"((?:.*/)?)v([0-9]{1,4})/(.*)")
 
 
 def is_prose(name: str) -> bool:
@@ -92,16 +93,29 @@ def module_parts(path: str) -> list[str]:
 
 
 def sidelined(paths: list[str], wanted: Container[str]) -> list[bool]:
-    """Which paths are in a hidden or legacy folder, or in `v1` where another is in `v2`.
-    A folder whose name is `wanted` does not count."""
-    versions = [_VERSION_FOLDER.match(path) for path in paths]
-    newest: dict[str, int] = {}
-    for found in filter(None, versions):
-        newest[found["parent"]] = max(newest.get(found["parent"], 0), int(found["number"]))
+    """Which paths give way to the others: those in a hidden, legacy or superseded folder, unless
+    its name is `wanted`, and type stubs whose code is there too."""
+    present, superseded = set(paths), _superseded_folders(paths)
     marks = []
-    for path, version in zip(paths, versions, strict=True):
-        folders = _SIDE_FOLDER.findall(path)
-        if version and int(version["number"]) < newest[version["parent"]]:
-            folders.append(f"v{version['number']}")
-        marks.append(any(folder.lstrip("._") not in wanted for folder in folders))
+    for path in paths:
+        names = _SIDE_FOLDER.findall(path)
+        names += [name for folder, name in superseded.items() if path.startswith(folder)]
+        code = path.replace(".pyi", ".py").replace(".d.ts", ".js")
+        is_stub = code != path and code in present
+        marks.append(is_stub or any(name.lstrip("._") not in wanted for name in names))
     return marks
+
+
+def _superseded_folders(paths: list[str]) -> dict[str, str]:
+    """`a/v2/` beside `a/v3/`, and `a/v1/` if it repeats a file of `a/`; each with its name."""
+    versions: dict[str, set[int]] = defaultdict(set)
+    for found in filter(None, map(_VERSIONED.fullmatch, paths)):
+        parent, number, rest = found.groups()
+        versions[parent].add(int(number))
+        if number == "1" and parent + rest in paths:
+            versions[parent].add(2)
+    return {
+        f"{parent}v{number}/": f"v{number}"
+        for parent, numbers in versions.items()
+        for number in numbers - {max(numbers)}
+    }

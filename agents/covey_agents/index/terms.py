@@ -6,6 +6,7 @@ ranking one stray match among millions.
 
 import re
 import threading
+import unicodedata
 from functools import lru_cache
 from zlib import crc32
 
@@ -41,8 +42,8 @@ _stemmers = _Stemmers()
 def blank_separators(source: bytes) -> bytes:
     """The same lines, with only spaces between their words."""
     if not source.isascii():
-        text = _WIDE_PUNCTUATION.sub(" ", source.decode(errors="replace"))
-        source = " ".join(_UNSPACED.split(text)).encode()
+        text = unicodedata.normalize("NFC", source.decode(errors="replace"))
+        source = " ".join(_UNSPACED.split(_WIDE_PUNCTUATION.sub(" ", text))).encode()
     return source.translate(_SEPARATORS)
 
 

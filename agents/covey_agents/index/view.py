@@ -100,33 +100,16 @@ class TreeIndex:
     def chunks(self) -> NDArray[Any]:
         return np.concatenate([np.empty(0, CHUNK), *(part.segment.chunks for part in self._parts)])
 
-    @cached_property
-    def files(self) -> dict[str, str]:
-        """The blob id of each path of the tree."""
-        return {self.path(file): self.blob_id(file) for file in self._in_tree()}
-
-    @property
-    def unread(self) -> list[str]:
-        """The text files that were skipped or capped, in which `mentioning` may miss a name."""
-        partial = ~np.isin(self._verdicts, [Verdict.INDEXED, Verdict.BINARY])
-        return self._paths(np.flatnonzero(partial & self.live))
-
     def verdicts(self) -> Counter[Verdict]:
         return Counter(map(Verdict, self._verdicts[self._in_tree()].tolist()))
 
     def path(self, file: int) -> str:
         return self.paths[file]
 
-    def blob_id(self, file: int) -> str:
-        return unlabel(self._labels[file])[0]
-
-    def read(self, path: str) -> bytes:
-        return self.blob(self.files[path])
-
-    def lines(self, blob: str, first: int, last: int) -> bytes:
-        """Lines count from 1 and are inclusive."""
-        ends = self._line_ends(blob)
-        return self.blob(blob)[ends[first - 1] + 1 : ends[last]]
+    def text(self, passage: Passage) -> str:
+        ends = self._line_ends(passage.blob)
+        start, end = ends[passage.start_line - 1] + 1, ends[passage.end_line]
+        return self.blob(passage.blob)[start:end].decode(errors="replace")
 
     def file_of(self, chunk: int) -> int:
         return int(self.chunk_starts.searchsorted(chunk, "right")) - 1

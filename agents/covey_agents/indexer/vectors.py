@@ -150,9 +150,8 @@ class Vectors:
         tree, spaces = _snapshot(ctx), self._spaces(ctx)
         await self._trees.fetch(ctx.bus, tree)
         tally = await fill.tree(tree, since, await Summaries(ctx.bus, ctx.workspace.repo).read())
-        for space in spaces.values():
-            if not self._keeper.loaded.get(space):
-                self._keeper.loaded.pop(space, None)
+        # A collection that was empty when it was warmed may now have vectors.
+        self._keeper.loaded = {space: True for space, full in self._keeper.loaded.items() if full}
         progress = self._progress[spaces["code"]]
         progress.tree = tree
         if since is None:

@@ -22,7 +22,7 @@ class Excerpts:
 
     def best_lines(self, passage: Passage, count: int) -> str:
         """The few lines with most of the query's words, numbered; and a commit's date and files."""
-        text = self._text(passage)
+        text = self._index.text(passage)
         lines, matches = text.split("\n"), self._matches(text)
         best = sorted(range(len(lines)), key=lambda line: -matches[line])[:count]
         chosen = sorted(line for line in best if matches[line]) or [0]
@@ -34,7 +34,7 @@ class Excerpts:
 
     def window(self, passage: Passage, count: int) -> str:
         """About `count` lines: the signature or heading, and those around the best match."""
-        text = self._text(passage)
+        text = self._index.text(passage)
         lines, matches = text.split("\n"), self._matches(text)
         name = passage.symbol.rpartition(".")[2]
         naming = (n for n, line in enumerate(lines) if name in line and not _COMMENT.match(line))
@@ -48,7 +48,7 @@ class Excerpts:
 
     def _matches(self, text: str) -> list[float]:
         """For each line, the stems that it has. One that is all over the passage counts less."""
-        text = text.lower()
+        text = text.casefold()
         matches = [0.0] * (text.count("\n") + 1)
         for stem in self._stems:
             times, line, start = text.count(stem), 0, 0
@@ -61,12 +61,8 @@ class Excerpts:
     def _clip(self, line: str) -> str:
         if len(line) <= _WIDEST_LINE:
             return line
-        lowered = line.lower()
+        lowered = line.casefold()
         found = (at for stem in self._stems if (at := lowered.find(stem)) >= 0)
         start = max(0, min(next(found, 0) - _WIDEST_LINE // 4, len(line) - _WIDEST_LINE))
         end = start + _WIDEST_LINE
         return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
-
-    def _text(self, passage: Passage) -> str:
-        source = self._index.lines(passage.blob, passage.start_line, passage.end_line)
-        return source.decode(errors="replace").removeprefix("\ufeff")

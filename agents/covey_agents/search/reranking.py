@@ -42,8 +42,7 @@ class Reranker:
 
 
 def text_of(index: TreeIndex, passage: Passage) -> str:
-    lines = index.blob(passage.blob).split(b"\n")[passage.start_line - 1 : passage.end_line]
-    code = " ".join(b" ".join(lines).decode(errors="replace").split())
+    code = " ".join(index.text(passage).split())
     return f"{passage.path} {passage.symbol}: {code}"[:MOST_CHARACTERS]
 
 

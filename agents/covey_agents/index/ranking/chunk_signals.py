@@ -101,7 +101,9 @@ class ChunkSignals:
         share = np.array([query.names[name] for name in names]) / np.sqrt(rivals)
         in_title = np.array([name in query.title_names for name in names], float)
         qualified = np.array(["." in name for name in names], float)
-        exact = np.array([name == query.subject for name in names], float)
+        defined = {names[term] for term in matches.term.tolist()} if query.subject else ()
+        subject = next((name for name in query.subject if name in defined), None)
+        exact = np.array([name == subject for name in names], float)
         term, chunk, _ = self._here(matches)
         return {
             "defines": np.minimum(self._sum(chunk, share[term]), 1),

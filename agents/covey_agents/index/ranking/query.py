@@ -19,11 +19,14 @@ identifier of several words, which has a stem for each and one for the whole."""
 _COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
 _URL = re.compile(r"https?://\S+")
 _CODE = re.compile(r"```.*?```|`[^`\n]+`|^(?:\t|    |>>> |\.\.\. |In \[)[^\n]*", re.S | re.M)
-_DOTTED = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*(?:(?:\.|::|#|->)[A-Za-z_$][\w$]*)*\(?")
-_JOINT = re.compile(r"\.|::|#|->")
+_JOINT = re.compile(r"\.|::|#|->|\\(?=[A-Z])")
+_DOTTED = re.compile(rf"(?<![\w$])[A-Za-z_$][\w$]*(?:(?:{_JOINT.pattern})[A-Za-z_$][\w$]*)*\(?")
 _CODE_SHAPE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _KIND = "(?:function|method|class|macro|hook)"
-_LABELLED = re.compile(rf"`(\w+)`|\bthe (\w+) {_KIND}\b", re.IGNORECASE)
+_LABELLED = re.compile(
+    rf"`(\w+)`|\bthe (\w+) {_KIND}\b|\bis (\w+) (?:defined|declared)\b|\bdoes (\w+) do\b",
+    re.IGNORECASE,
+)
 _SUBJECT = re.compile(
     rf"""(?: ^ | \b(?:does|is|calls|uses|of|explain|find|show|{_KIND})\s )
     (?: the\s(?=\w+\s{_KIND}) )? `?(\w+)[()`]{{0,3}} (?: \s{_KIND} )?
@@ -77,8 +80,8 @@ class Query(NamedTuple):
     """Dotted names and their beginnings, spelt as paths."""
     places: list[Place]
     """The innermost frame last."""
-    subject: str
-    """The name that is all the query asks about, if there is one."""
+    subject: list[str]
+    """If the query is after one name, the ways to spell it, the most exact first."""
     filler: frozenset[str]
     vague: frozenset[str]
     """The stop words, without those that the title uses as names, as in `app.use`."""
@@ -118,7 +121,7 @@ def parse(text: str) -> Query:
         title_names=set(title_names),
         modules=_modules(text),
         places=places,
-        subject=subject or title.strip("`").removesuffix("()"),
+        subject=[subject] if subject else _spellings(title),
         filler=(STOP_WORDS if subject else FILLER) - as_names,
         vague=VAGUE - as_names,
     )
@@ -147,6 +150,16 @@ def _stop_word_asked_about(line: str) -> str:
     """The subject of a question that has only stop words: `use` in "how does use work?"."""
     only_stop_words = STOP_WORDS.issuperset(terms.all_stems(re.sub(_KIND, "", line)))
     return found[1] if only_stop_words and (found := _SUBJECT.search(line)) else ""
+
+
+def _spellings(line: str) -> list[str]:
+    """Of a line that is one name. `json` in `package.json` is too plain to stand alone."""
+    name = line.strip("`").removesuffix("()")
+    if not _DOTTED.fullmatch(name):
+        return []
+    *owners, last = _JOINT.split(name)
+    stands_alone = not owners or last[0].isupper() or _CODE_SHAPE.search(last)
+    return [f"{owner}.{last}" for owner in owners[-1:]] + ([last] if stands_alone else [])
 
 
 def _names(text: str, in_code: set[str]) -> dict[str, float]:

@@ -7,12 +7,13 @@ from hashlib import sha256
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from covey_agents.index.admission import CAP_BYTES, Verdict, judge
+from covey_agents.index.admission import CAP_BYTES, Verdict, as_utf8, judge
 from covey_agents.index.chunks import Chunk, Kind, outline
 from covey_agents.index.paths import Role, module_parts, role_of
 from covey_agents.index.vectors.cards import Card
 from covey_agents.index.vectors.spaces import Sort
 from covey_agents.workspace.store import EMPTY_TREE, LINK, Store
+from covey_agents.workspace.text import as_text
 from covey_agents.workspace.wording import shown
 
 MOST_CARDS = 100_000
@@ -65,15 +66,14 @@ class Deck:
         return [file for size, file in sorted(sized, reverse=True) if size <= CAP_BYTES]
 
     def pieces(self, file: File) -> list[Piece]:
-        text = self._store.blob(file.blob).decode("utf-8-sig", errors="replace")
-        lines = text.split("\n")
+        lines = as_text(self._store.blob(file.blob)).split("\n")
         return [Piece(file, c, "\n".join(lines[c.start - 1 : c.end])) for c in self._outline(file)]
 
     def all_pieces(self, *roles: Role) -> Iterator[Piece]:
         return chain.from_iterable(map(self.pieces, self.files(*roles)))
 
     def _read_outline(self, file: File) -> list[Chunk]:
-        name, source = file.path.rpartition("/")[2], self._store.blob(file.blob)
+        name, source = file.path.rpartition("/")[2], as_utf8(self._store.blob(file.blob))
         return outline(name, source) if judge(name, source) is Verdict.INDEXED else []
 
 
