@@ -104,7 +104,8 @@ class Blobs:
         if self._connection.is_clustered:
             chunks = await self._stream.scan(f"{CHUNKS}.{upload.nuid}")
             return b"".join(chunk.data for chunk in chunks)
-        # Without `writeinto`, the library takes time quadratic in the size.
+        # The library has flow control, without which a few big blobs at once could overrun a
+        # server's buffer. Without `writeinto`, it takes time quadratic in the size.
         buffer = io.BytesIO()
         async with asyncio.timeout(10 + upload.size / SLOWEST_BYTES_PER_SECOND):
             await self._store.get(digest, writeinto=buffer)

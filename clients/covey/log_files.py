@@ -39,7 +39,7 @@ class LogFiles:
             if not self._selection.roles or path.stem in self._selection.roles:
                 with suppress(FileNotFoundError):
                     records += filter(self._selection.admits, self._read(path))
-        return sorted(records, key=lambda record: str(record["timestamp"]))
+        return sorted(records, key=lambda record: record["timestamp"])
 
     def _read(self, path: Path) -> list[Record]:
         status = path.stat()
@@ -60,17 +60,16 @@ class LogFiles:
 
 
 def _parsed(line: str) -> Record:
-    if server := SERVER_LINE.fullmatch(line):
-        when = _stamp(datetime.strptime(server[1], "%Y/%m/%d %H:%M:%S.%f"))
-        return {
-            "timestamp": when,
-            "level": SERVER_LEVELS.get(server[2], "info"),
-            "event": server[3],
-        }
-    try:
-        return msgspec.json.decode(line, type=Record)
-    except msgspec.DecodeError:
-        return {"event": line}
+    """An MCP server's stderr is logged too, so a line may be anything."""
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        if server := SERVER_LINE.fullmatch(line):
+            when = _stamp(datetime.strptime(server[1], "%Y/%m/%d %H:%M:%S.%f"))
+            level = SERVER_LEVELS.get(server[2], "info")
+            return {"timestamp": when, "level": level, "event": server[3]}
+        record = msgspec.json.decode(line, type=Record)
+        if all(isinstance(record.get(key, ""), str) for key in ("timestamp", "level")):
+            return record
+    return {"event": line}
 
 
 def _stamp(local: datetime) -> str:

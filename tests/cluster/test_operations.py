@@ -117,4 +117,7 @@ def test_logs_are_merged_by_time_and_filtered(tmp_path):
     assert events("--goal", "abc") == events("--level", "error") == events("-n", 1) == events()[4:]
     assert events("executor") == ["third"]
     assert "planner: \\x1b[2Jlast goal=abc123" in covey("logs").stdout
+    odd = ['{"level": null}', "[1]", "[7] 2030/13/01 00:00:02.000000 [WRN] no such month"]
+    (logs / "mcp-notes.log").write_text("".join(f"{line}\n" for line in odd))
+    assert events("mcp-notes") == odd
     assert "did you mean 'planner'" in covey("logs", "planer").stderr

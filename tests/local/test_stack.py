@@ -62,6 +62,10 @@ def test_whatever_crashes_is_replaced(own_stack):
     os.kill(before["executor"], signal.SIGKILL)
     wait_for(lambda: pids(own_stack).get("executor") not in (None, before["executor"]))
 
+    before = pids(own_stack)
+    (own_stack.path / "local" / "stack.json").unlink()
+    assert pids(own_stack) == before
+
     old = processes(own_stack)
     old[0].kill()
     wait_for(lambda: gone(old[0]))

@@ -105,6 +105,11 @@ class Crew:
         self.record.ready = ready
         self._save()
 
+    def mend_record(self) -> None:
+        """Without it, nobody could find these processes, or stop them."""
+        if self._files.read() != self.record:
+            self._save()
+
     def shut_down(self) -> None:
         end_all(self._all_agents())
         end_all([self.server])

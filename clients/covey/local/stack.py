@@ -16,8 +16,11 @@ from covey_protocol.errors import Code, CoveyError
 START_SECONDS = 120
 POLL_SECONDS = 0.02
 
-# Enough to find programs and to download a model. Keys and a project's settings stay behind.
-INHERITED = ("PATH", "HOME", "USER", "LANG", "COVEY_HOME", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+# Enough to run Python, to find programs and to download a model. No key comes along.
+INHERITED = (
+    *("PATH", "LD_LIBRARY_PATH", "HOME", "USER", "LANG", "COVEY_HOME"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
+)
 INHERITED_PREFIXES = ("XDG_", "SSL_CERT_", "HF_HUB_", "HF_HOME", "HF_ENDPOINT", "REQUESTS_CA_")
 
 
@@ -50,6 +53,7 @@ class Stack:
     def start(self, announce: Callable[[str], None]) -> None:
         """Returns once a supervisor runs. Two first commands at once start one."""
         with locked(self.files.start_lock, fcntl.LOCK_EX):
+            self._await_record()
             if self._is_current():
                 return
             self._provide_programs(announce)
@@ -78,12 +82,17 @@ class Stack:
         if not self.files.folder.is_dir():
             return False
         with locked(self.files.start_lock, fcntl.LOCK_EX):
+            self._await_record()
             record = self.files.read()
             helpers = [child for agent in record.agents for child in descendants(agent)]
             was_running = end_all([process_of(record.supervisor)], patience=20)
             record = self.files.read()
             was_running |= end_all([process_of(agent) for agent in record.agents])
             return end_all([*helpers, process_of(record.server)]) or was_running
+
+    def _await_record(self) -> None:
+        """If it was deleted or damaged, a running supervisor soon writes it again."""
+        self._wait(lambda: bool(self.files.read().supervisor) or not self.is_supervised())
 
     def _is_current(self) -> bool:
         record = self.files.read()

@@ -69,7 +69,8 @@ class Supervisor:
     async def _survey(self, bus: Bus) -> None:
         scaler = Scaler(bus, self.crew, self._idle_seconds)
         while True:
-            with suppress(CoveyError, psutil.Error):
+            with suppress(CoveyError, OSError, psutil.Error):
+                self.crew.mend_record()
                 if not self.crew.record.ready:
                     await self._await_agents(bus)
                 if has_goals := any(await bus.backlog(GOALS_QUEUE)):
