@@ -41,6 +41,7 @@ def move(source, destination):
 async def test_a_rename_is_understood_as_people_type_it(client, make_repo):
     expected = {
         "rename old_name to fresh": symbol("old_name"),
+        "\ufeffrename old_name to fresh\r\n": symbol("old_name"),
         "Rename `old_name` to `fresh`.": symbol("old_name"),
         "please RENAME  'old_name'  to \u201cfresh\u201d!": symbol("old_name"),
         "rename the function old_name to fresh.": symbol("old_name"),

@@ -47,9 +47,10 @@ def build(settings: Settings) -> Agent:
             known = typed(setback, Setback, Code.INVALID_ARGUMENTS, "setback")
             await _require_headway(ctx)
             return replan(goal, known, await ctx.capabilities())
-        if not goal.strip():
+        goal = goal.removeprefix("\ufeff").strip()  # it may have been read from a file
+        if not goal:
             raise CoveyError(Code.INVALID_ARGUMENTS, "plan: the goal is empty")
-        planning = Planning(ctx, trees, recipes, goal.strip())
+        planning = Planning(ctx, trees, recipes, goal)
         return planning.answer() if kind == "ask" else await planning.change(single_step, attempts)
 
     @agent.capability(effect="read", lane="control", delegates=True, tool=False)
