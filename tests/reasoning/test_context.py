@@ -159,3 +159,4 @@ async def test_a_server_without_tools_finishes_a_task_through_the_envelope(bench
     assert outcome.answer == "Wrote it." and "a.txt" in outcome.patch
     roles = [message["role"] for message in shop.requests[-1].messages]
     assert roles == ["system", "user", "assistant", "user"]
+    assert "finish_if_ok" not in json.dumps(shop.requests[-1].body)

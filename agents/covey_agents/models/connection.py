@@ -3,6 +3,7 @@
 import asyncio
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -103,6 +104,8 @@ class Connection:
 
     async def _ask(self, prompt: Prompt, show: Show, output_limit: int | None) -> Turn:
         enveloped = bool(prompt.tools) and not self.traits.native_tools
+        if enveloped:
+            prompt = replace(prompt, tools=[tool for tool in prompt.tools if not tool.native_only])
         response, stopped = await self._stream(prompt, enveloped, show, output_limit)
         reply = messages.received(response, stopped)
         counted = response.usage.input_tokens

@@ -20,10 +20,12 @@ def tokens_in(text: str | bytes) -> int:
     return int(len(text.encode() if isinstance(text, str) else text) / BYTES_PER_TOKEN)
 
 
-class Tool(Struct, frozen=True):
+class Tool(Struct, frozen=True, omit_defaults=True):
     name: str
     description: str
     parameters: dict[str, Any]
+    native_only: bool = False
+    """Left out of the envelope, whose models are often too weak to be trusted with it."""
 
 
 class Call(Struct, frozen=True, omit_defaults=True):

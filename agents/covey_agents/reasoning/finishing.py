@@ -12,9 +12,10 @@ from covey_protocol.facts import Result
 
 FINISH = Tool(
     "finish_if_ok",
-    "Ends the task with this answer if all other calls of this reply succeed, commands with exit "
-    "code 0. Otherwise you get their results.",
+    "Send this with your last edits and tests. It ends the task if all those calls succeed, "
+    "commands with exit code 0 and no | or ; to hide a failure. Otherwise you get their results.",
     {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]},
+    native_only=True,
 )
 
 _QUOTED = re.compile(r"""<<-?\s*['"]?(\w+).*?\n\1$|'[^']*'|"(?:[^"\\]|\\.)*+\"""", re.M | re.S)
