@@ -18,6 +18,7 @@ from covey_agents.executor.sandbox.probe import probe
 from covey_agents.models.profile import HOW_TO_CONFIGURE, resolve
 from covey_agents.workspace.snapshot import find_root, take_snapshot
 from covey_agents.workspace.store import Store
+from covey_agents.workspace.wording import counted
 from covey_protocol.capability import BUILT_IN_ROLES
 from covey_protocol.errors import CoveyError
 
@@ -96,12 +97,12 @@ async def _model(settings: Settings) -> Finding:
     profile = resolve(settings.model, os.environ)
     if profile is None:
         detail = "none: questions get search results, and only recipes and plans make changes"
-        return Finding("model", "warning", detail, HOW_TO_CONFIGURE)
+        return Finding("model", "warning", detail, f"run `covey init`, or {HOW_TO_CONFIGURE}")
     return Finding("model", "ok", f"{profile.endpoint('reasoning')!r} (`covey init` tries it)")
 
 
 async def _repository(settings: Settings, root: Path) -> Finding:
     store = Store.at(settings.home)
     tree, workspace = take_snapshot(store, root, settings)
-    detail = f"{root}: {len(store.files(tree))} files, {len(workspace.withheld)} withheld"
-    return Finding("repository", "ok", detail)
+    files = counted(len(store.files(tree)), "file")
+    return Finding("repository", "ok", f"{root}: {files}, {len(workspace.withheld)} withheld")

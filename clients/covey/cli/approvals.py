@@ -27,6 +27,9 @@ async def read_line(prompt: str) -> str:
     loop.add_reader(sys.stdin, typed.set)
     try:
         await typed.wait()
+    except asyncio.CancelledError:
+        say()  # Ends the prompt's line.
+        raise
     finally:
         loop.remove_reader(sys.stdin)
     return sys.stdin.readline().strip()

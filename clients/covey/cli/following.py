@@ -20,7 +20,7 @@ async def follow(goal: Goal, owned: bool) -> Outcome:
 
     def cancel() -> None:
         view.close()
-        say("Cancelling.")
+        say("\nCancelling.")
         cancelling.append(asyncio.create_task(goal.cancel()))
 
     async def ask(question: Question, preview: str | None) -> Decision:
