@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from pathlib import Path
 
@@ -46,6 +47,7 @@ async def test_a_rename_is_understood_as_people_type_it(client, make_repo):
         "please RENAME  'old_name'  to \u201cfresh\u201d!": symbol("old_name"),
         "rename the function old_name to fresh.": symbol("old_name"),
         "Rename the old_name() function to fresh everywhere": symbol("old_name()"),
+        "rename greet/words.py:1:old_name to fresh": symbol("greet/words.py:1:old_name"),
         "rename method Thing.old_name -> fresh": symbol("Thing.old_name"),
         "rename old_name in words.py to fresh": symbol("old_name", path="greet/words.py"),
         "Could you rename old_name to fresh in the whole repo, please?": symbol("old_name"),
@@ -240,3 +242,13 @@ async def test_a_command_takes_a_variable_and_an_output_together(run, make_repo)
     """
     outcome = await run(make_repo(FILES | {".covey/recipes/a.yaml": recipe}), "join dark")
     assert "+dark grey" in outcome.patch
+
+
+def test_a_file_whose_name_a_plan_cannot_hold_is_reported(covey, make_repo):
+    repo = make_repo(FILES)
+    (repo / os.fsdecode(b"notes/lat\xe9.txt")).write_text("colour\n")
+    goal = 'replace "colour" with "color" in every file matching *.txt'
+    assert (
+        "cannot hold their names: notes/lat"
+        in covey("run", goal, "--json", cwd=repo).json["notes"][0]
+    )

@@ -22,10 +22,14 @@ class Project:
         return cls(trees.store, tree)
 
     @cached_property
+    def _files(self) -> list[str]:
+        files = self.store.files(self.tree).items()
+        return sorted(path for path, entry in files if entry.mode != LINK)
+
+    @cached_property
     def paths(self) -> list[str]:
         """Every regular file that a plan can name."""
-        files = self.store.files(self.tree).items()
-        return sorted(path for path, entry in files if entry.mode != LINK and shown(path) == path)
+        return [path for path in self._files if shown(path) == path]
 
     def has(self, path: str) -> bool:
         return self.store.entry(self.tree, path) is not None
@@ -48,5 +52,12 @@ class Project:
 
     def matching(self, glob: str) -> list[str]:
         """The files that a pattern covers, as `.gitignore` would read it."""
-        pattern = parse_patterns(glob.removeprefix("./").encode(), "the pattern")
-        return list(pattern.match_files(self.paths))
+        return _covered(glob, self.paths)
+
+    def unnameable(self, glob: str) -> list[str]:
+        """Those that it would cover too, if their names were UTF-8."""
+        return _covered(glob, sorted(set(self._files) - set(self.paths)))
+
+
+def _covered(glob: str, paths: list[str]) -> list[str]:
+    return list(parse_patterns(glob.removeprefix("./").encode(), "the pattern").match_files(paths))

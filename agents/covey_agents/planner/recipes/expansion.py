@@ -14,6 +14,7 @@ from covey_agents.planner.intent import StepIds
 from covey_agents.planner.project import Project
 from covey_agents.planner.recipes.format import Conditions, Method, Subtask
 from covey_agents.planner.recipes.library import Entry, Library
+from covey_agents.workspace.wording import some
 from covey_protocol.capability import Capability, Route
 from covey_protocol.documents import Word, settle
 from covey_protocol.errors import Code, CoveyError
@@ -27,8 +28,8 @@ MAX_TASKS = 10 * MAX_STEPS
 MAX_VALUE_CHARACTERS = 100_000
 MAX_PLAN_CHARACTERS = 32 << 20
 _NAME = r"(?:[^\W\d]|\$)[\w$]*"
-# `name`, `Class.method()`, `module::name` or `path/file.py:name`.
-IDENTIFIER = re.compile(rf"(?:[^\s:]+:)?(?:{_NAME}(?:\.|::|#))*{_NAME}[?!]?(?:\(\))?")
+# `name`, `Class.method()`, `module::name`, `path/file.py:name` or `path/file.py:12:name`.
+IDENTIFIER = re.compile(rf"(?:[^\s:]+:(?:\d+:)?)?(?:{_NAME}(?:\.|::|#))*{_NAME}[?!]?(?:\(\))?")
 # For filling in what is not a command, and so needs no quoting.
 _TEXT = Route(role="planner", lane="control", effect="read")
 
@@ -94,6 +95,7 @@ class Expander:
                 self._count(sum(map(len, needs)) * len(part.steps))
                 whole.steps += [structs.replace(s, needs=s.needs or needs) for s in part.steps]
                 whole.notes += part.notes
+            whole.notes += self._left_out(task, variables)
             made[task.id] = _last(whole.steps[before:]) or needs
         return whole
 
@@ -108,6 +110,10 @@ class Expander:
             data = project.store.read(project.tree, path)
             if wanted in data and b"\0" not in data[:8000]:
                 yield variables | _file_variables(path)
+
+    def _left_out(self, task: Subtask, variables: Variables) -> list[str]:
+        odd = task.for_each and self._world.project.unnameable(_filled(task.for_each, variables))
+        return [f"Left out, since a plan cannot hold their names: {some(odd)}."] if odd else []
 
     def _subtask(self, task: Subtask, variables: Variables, depth: int) -> Expanded:
         if task.recipe:
