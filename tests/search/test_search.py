@@ -80,9 +80,21 @@ async def test_limits_and_filters(search):
     assert paths(await search(query, source="docs")) == {"docs/operations.md"}
     assert paths(await search(query, language="TypeScript")) == {"web/retry.ts"}
     assert paths(await search(query, language="md")) == {"docs/operations.md"}
-    for path in ("tests", "./tests/", "tests/test_cart.py", "**/test_*.py"):
+    for path in ("tests", "./tests/", "tests/test_cart.py", "**/test_*.py", "/tests"):
         assert paths(await search(query, path=path)) == {"tests/test_cart.py"}
-    assert await search(query, path="test") == []
+    assert paths(await search(query, path="*.{ts,md}")) == {"web/retry.ts", "docs/operations.md"}
+    assert await search(query, path="test") == await search(query, path="**/art.p?") == []
+
+
+async def test_files_by_absolute_path_and_by_name(make_repo, client):
+    readme = {"README.md": "# The package\n\nEdit package.json: package.json lists each package.\n"}
+    repo = make_repo(SHOP | readme | {"package.json": '{"name": "shop"}'})
+    async with client(repo) as covey:
+        assert (await covey.call("search", query="package.json"))[0]["path"] == "package.json"
+        found = await covey.call("search", query="cart", path=str(repo / "tests"))
+        assert paths(found) == {"tests/test_cart.py"}
+        with pytest.raises(CoveyError, match="outside the repository"):
+            await covey.call("search", query="cart", path="../elsewhere")
 
 
 async def test_a_file_that_a_rule_denies_takes_no_place_in_any_result(make_repo, client):

@@ -17,6 +17,8 @@ from covey_agents.search.reranking import Reranker
 from covey_agents.search.sources import capabilities as outside
 from covey_agents.search.sources.datasets import Datasets, Passage, Source
 from covey_agents.workspace.guard import guard_paths
+from covey_agents.workspace.paths import resolve
+from covey_agents.workspace.store import Store
 from covey_bus.agent import Agent
 from covey_bus.context import Context
 from covey_protocol.answers import Answer
@@ -58,7 +60,8 @@ def build(settings: Settings) -> Agent:
         index = await indexes.open(ctx)
         bonuses = await nearby.bonuses(ctx, index, query)
         nearby.announce_notes(ctx)
-        wanted = Filter(path_rules(ctx.scope.policy), source, path, language)
+        inner = _in_tree(ctx, indexes.store, path) if path else ""
+        wanted = Filter(path_rules(ctx.scope.policy), source, inner, language)
         ranked = hits.find(index, hits.Request(query, limit, per_file, wanted), parsed, bonuses)
         found = hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
         if source or path or language:
@@ -84,6 +87,12 @@ def build(settings: Settings) -> Agent:
         return Answer(opening + found.answer, found.citations, notes)
 
     return agent
+
+
+def _in_tree(ctx: Context, store: Store, path: str) -> str:
+    """An absolute path may start from the file system's root, or from the repository's."""
+    root = ctx.workspace.root
+    return resolve(store, ctx.tree, root, f"{path}/".removeprefix(f"{root}/").lstrip("/"))
 
 
 def _parsed(query: str) -> Query:

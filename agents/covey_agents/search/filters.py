@@ -12,6 +12,7 @@ from covey_agents.index.languages import LANGUAGES
 from covey_agents.index.paths import Role
 from covey_agents.index.syntax import language_of
 from covey_agents.index.view import TreeIndex
+from covey_agents.workspace.paths import globs_under
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.policy import Policy, Rule, may_read
 from covey_protocol.typed import did_you_mean
@@ -25,7 +26,7 @@ _PROSE_LANGUAGES = {"md": "markdown", "mdx": "markdown", "markdown": "markdown",
 class Filter(NamedTuple):
     rules: tuple[Rule, ...] = ()
     source: Source | None = None
-    path: str | None = None
+    path: str = ""
     language: str | None = None
 
 
@@ -41,8 +42,8 @@ def source_of(role: Role) -> Source:
 def allowed_files(index: TreeIndex, wanted: Filter) -> NDArray[np.bool_]:
     """The result is cached, so it must not be changed."""
     tests: list[Callable[[str], bool]] = []
-    if pattern := (wanted.path or "").removeprefix("./").strip("/").removesuffix("/."):
-        tests.append(lambda path: pattern == "." or _is_under(path, pattern))
+    if wanted.path:
+        tests.append(_path_test(wanted.path))
     if wanted.language:
         language = _language_named(wanted.language)
         tests.append(lambda path: _language_of(path) == language)
@@ -56,12 +57,17 @@ def allowed_files(index: TreeIndex, wanted: Filter) -> NDArray[np.bool_]:
     return allowed
 
 
-def _is_under(path: str, pattern: str) -> bool:
-    """A file, a folder or a glob, in which `*` crosses folders."""
-    if path == pattern or path.startswith(pattern + "/"):
-        return True
-    is_glob = "*" in pattern or "?" in pattern or "[" in pattern
-    return is_glob and fnmatchcase(path, pattern.replace("**/", "*"))
+def _path_test(pattern: str) -> Callable[[str], bool]:
+    """For a file, a folder or a glob, in which `*` crosses folders."""
+    is_glob = any(mark in pattern for mark in "*?[{")
+    globs = [
+        glob.replace("**/", folders)
+        for glob in (globs_under("", pattern) if is_glob else ())
+        for folders in ("", "*/")
+    ]
+    return lambda path: (
+        f"{path}/".startswith(f"{pattern}/") or any(fnmatchcase(path, glob) for glob in globs)
+    )
 
 
 def _language_of(path: str) -> str | None:

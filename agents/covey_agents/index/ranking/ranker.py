@@ -8,18 +8,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from covey_agents.index import terms
 from covey_agents.index.chunks import Kind
-from covey_agents.index.paths import Role
+from covey_agents.index.paths import Role, module_parts
 from covey_agents.index.ranking.evidence import Evidence, gather
 from covey_agents.index.ranking.model import Model, fitted
 from covey_agents.index.ranking.query import Query
 from covey_agents.index.ranking.weighting import Floats, Signals
+from covey_agents.index.segment import Field
 from covey_agents.index.view import Passage, TreeIndex
 
 _COMMIT_HANDICAP = 1.0
 """No row has commits to fit on. They rank as docs do, and a little lower."""
 _DEFINITION_BONUS = 2.5
 """A query that is one name wants its definition, however often other files use it."""
+_MOST_NAMED = 50
 
 
 class Ranked(NamedTuple):
@@ -45,16 +48,30 @@ def rank(
     in the units of a file's logit; a chunk that has one needs no word in common with the query."""
     model = model or fitted()
     allowed = index.searchable if allowed is None else allowed & index.searchable
-    also = [index.file_of(chunk) for chunk in bonuses]
+    named = _files_named(index, query.title)
+    also = [*named, *map(index.file_of, bonuses)]
     evidence = gather(index, query, model.report_words, allowed, limit, also)
     if evidence is None:
         return []
-    scores = _chunk_scores(index, evidence, model, bonuses)
+    scores = _chunk_scores(index, evidence, model, named, bonuses)
     return _best_chunks(index, evidence, scores, limit, per_file)
 
 
+def _files_named(index: TreeIndex, line: str) -> list[int]:
+    """A query that is a file's name, or the end of its path, wants that file before all others."""
+    if "." not in line or " " in line:
+        return []
+    files = index.find(Field.MODULE, terms.keys(["/".join(module_parts(line))])).unit.tolist()
+    named = [file for file in files if f"/{index.path(file)}".endswith(f"/{line}")]
+    return named if len(named) <= _MOST_NAMED else []
+
+
 def _chunk_scores(
-    index: TreeIndex, evidence: Evidence, model: Model, bonuses: Mapping[int, float]
+    index: TreeIndex,
+    evidence: Evidence,
+    model: Model,
+    named: list[int],
+    bonuses: Mapping[int, float],
 ) -> Floats:
     """Logarithms of shares; minus infinity for a chunk that does not match."""
     signals, owners = evidence.chunk_signals, evidence.owners
@@ -63,6 +80,8 @@ def _chunk_scores(
     file_scores -= _COMMIT_HANDICAP * (index.roles[evidence.files] == Role.COMMIT)
     is_exact = evidence.best_of_each_file(signals["exact"]) > 0
     file_scores += _DEFINITION_BONUS * is_exact * index.is_source[evidence.files]
+    if named:
+        file_scores += np.isin(evidence.files, named) * (np.ptp(file_scores) + 1)
     matching = signals["covers"] + signals["defines"] + signals["frame"] > 0
     if bonuses:
         extra = np.array([bonuses.get(chunk, 0.0) for chunk in evidence.chunks.tolist()])
