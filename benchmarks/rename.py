@@ -41,7 +41,8 @@ def sample(graphs: Graphs, tree: str, count: int, seed: int) -> list[Symbol]:
         for file in graph.sources.parsed(paths)
         for symbol in defined_in(file)
         if symbol.kind not in ("field", "impl", "constructor", "declaration", "namespace")
-        if not symbol.is_local and not symbol.name.startswith("__")
+        if not symbol.is_local and not symbol.key.startswith(("__", "<"))
+        if symbol.name.isidentifier()
     ]
     random.Random(seed).shuffle(found)
     by_name = {symbol.name: symbol for symbol in found}

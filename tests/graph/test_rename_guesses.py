@@ -73,3 +73,34 @@ OTHER_LANGUAGES = {
 @pytest.mark.parametrize("path", OTHER_LANGUAGES)
 def test_it_holds_in_other_languages(project, path):
     assert project({path: OTHER_LANGUAGES[path]}).check_rename("tally") == []
+
+
+def test_doctests_are_renamed(project):
+    source = """\
+        def «tally»():
+            '''Call tally.
+
+            >>> from shop import «tally»
+            >>> print('tally', «tally»(), tally=1)  # tally
+            '''
+        """
+    assert {line for _, line, _ in project({"shop.py": source}).check_rename("tally")} == {2, 5}
+    foreign = source.replace("shop import «tally»", "lib import tally").replace(
+        ", «tally»", ", tally"
+    )
+    assert len(project({"shop.py": foreign}).check_rename("tally")) == 6
+
+
+def test_rusts_doc_tests_are_renamed(project):
+    source = """\
+        struct A;
+        impl A {
+            /// Call a.tally().
+            /// ```
+            /// let tally = A.«tally»(); // A.tally()
+            /// ```
+            /// Not a.tally().
+            fn «tally»(&self) {}
+        }
+        """
+    assert {line for _, line, _ in project({"a.rs": source}).check_rename("tally")} == {3, 5, 7}

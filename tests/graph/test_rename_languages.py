@@ -37,6 +37,13 @@ CASES = {
             "b.js": "exports.old = function () {};\n",
         },
     ),
+    "a package's typings": (
+        "Old",
+        {
+            "lib/error.js": "class «Old» {}\nexports.«Old» = «Old»;\n",
+            "typings/index.d.ts": "export class «Old» {}\nexport function f(): «Old»;\n",
+        },
+    ),
     "prototypes": (
         "Route.prototype.old",
         {
@@ -241,6 +248,10 @@ CASES = {
                 """,
         },
     ),
+    "a rust function named after a macro": (
+        "old",
+        {"src/lib.rs": "fn «old»() { old!(«old»()); }\nmacro_rules! m { () => ($crate::«old»()) }"},
+    ),
     "rust's constants": (
         "ast::Old",
         {
@@ -295,6 +306,7 @@ CASES = {
                   Request request() {}
                   A request(Request given) {}
                   void on(Hook hook) {}
+                  Consumer<Request> use = each -> each.«old»();
                   void f(Map<String, Request> all, StringBuilder text) {
                     request().«old»(); request(null).old(); text.old();
                     on((n, each) -> each.«old»()); all.values().forEach(each -> each.«old»());
@@ -312,6 +324,10 @@ CASES = {
                 class Old { void f(Kind a, Other b) { switch (a) { case «Old»: } switch (b) { case Old: } } }
                 """
         },
+    ),
+    "a java field named after a type": (
+        "A.Old",
+        {"A.java": "import lib.Old;\nclass A { Maker<Old> «Old» = Old::new; Object o = «Old»; }"},
     ),
     "java's annotated types": (
         "A.Old",
@@ -476,8 +492,16 @@ OVERRIDES = {
 
 @pytest.mark.parametrize("path", OVERRIDES)
 def test_what_overrides_a_library_keeps_its_name(project, path):
-    with pytest.raises(CoveyError, match="overrides a method from outside the repository"):
+    with pytest.raises(CoveyError, match="overrides a member from outside the repository"):
         project({path: OVERRIDES[path]}).rename("A.old")
+
+
+def test_a_method_that_may_override_a_library_is_pointed_out(project):
+    source = (
+        "import lib\nclass A(lib.Base):\n  def hook(s): ...\nclass B(object):\n  def own(s): ..."
+    )
+    made = project({"a.py": source})
+    assert made.rename("hook").may_override and not made.rename("own").may_override
 
 
 def test_an_object_that_may_implement_the_interface_is_listed(project):

@@ -61,6 +61,8 @@ def report(renamed: "Renamed", policy: Policy) -> dict[str, Any]:
     summary += f": {counted(places, 'place')} in {counted(files, 'file')}."
     if renamed.inferred:
         summary += f" At {counted(renamed.inferred, 'place')}, only the name says that it is meant."
+    if renamed.may_override:
+        summary += " Its class has a base outside the repository: check that it overrode nothing."
     for source, target in renamed.moved.items():
         summary += f" Moved {shown(source)} to {shown(target)}."
     if renamed.namesakes:

@@ -22,6 +22,7 @@ class Sighting(Struct, frozen=True):
     memories: str
     """The id that the repository's memories are kept under."""
     root: str
+    """Empty once it has left."""
     stamp: str
     """Something that a move keeps, and that no other repository has."""
     head: str | None
@@ -48,12 +49,11 @@ def memories_id(home: Path, root: Path, repo: str, head: str | None) -> str:
 
 def _is_still(last: Sighting, now: Sighting) -> bool:
     """Whether the repository at a path is the one that was there before."""
-    if not last.root:
-        return False
-    if last.head is None or last.stamp == now.stamp or (last.origin and last.origin == now.origin):
+    if last.stamp == now.stamp or (last.origin and last.origin == now.origin):
         return True
-    found = Git.of(Path(now.root)).run("cat-file", "-t", last.head, ok=(0, 128))
-    return bool(found)
+    if last.head is None:
+        return bool(last.root)
+    return bool(Git.of(Path(now.root)).run("cat-file", "-t", last.head, ok=(0, 128)))
 
 
 def _recognise(folder: Path, now: Sighting) -> str:
@@ -66,7 +66,7 @@ def _recognise(folder: Path, now: Sighting) -> str:
         if now.origin and now.origin in (seen.origin, seen.root):
             return seen.memories
     taken = any(seen.memories == now.memories for seen in known.values())
-    return os.urandom(8).hex() if taken else now.memories
+    return f"{now.memories}-{now.stamp}" if taken else now.memories
 
 
 def _stamp(root: Path) -> str:
@@ -75,7 +75,7 @@ def _stamp(root: Path) -> str:
         return str((root / ".git" / "config").stat().st_mtime_ns)
     with suppress(OSError):
         status = root.stat()
-        return f"{status.st_ino}:{status.st_mtime_ns}"
+        return f"{status.st_ino}-{status.st_mtime_ns}"
     return ""
 
 

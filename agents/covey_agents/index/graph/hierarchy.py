@@ -61,8 +61,8 @@ def overridden(graph: Resolver, member: Symbol) -> tuple[Symbol, ...]:
 def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
     """All that must keep one name with it: overrides up and down, and its stubs."""
     others = namesakes(graph, symbol)
-    found = dict.fromkeys([symbol, *(each for each in others if _is_stub(each, symbol))])
-    groups = list(_united(graph, symbol))
+    found = {symbol: None}
+    groups = [*_stubbed(others), *_united(graph, symbol)]
     if symbol.is_member:
         groups += ({each, *overridden(graph, each)} for each in others)
     _join(found, groups)
@@ -161,14 +161,19 @@ def namesakes(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
     return tuple(each for each in named if each.is_member == symbol.is_member and not each.is_local)
 
 
-def _is_stub(one: Symbol, other: Symbol) -> bool:
-    """Whether one describes the other, from a `.pyi` or `.d.ts` file beside it."""
-    first, second = one.file.path, other.file.path
-    return (
-        first.endswith((".pyi", ".d.ts")) != second.endswith((".pyi", ".d.ts"))
-        and (posixpath.dirname(first), stem(first)) == (posixpath.dirname(second), stem(second))
-        and one.qualified == other.qualified
-    )
+def _stubbed(symbols: Sequence[Symbol]) -> Iterator[set[Symbol]]:
+    """Each definition in a `.pyi` or `.d.ts` file, with the code that it describes."""
+    stubs = [each for each in symbols if each.file.path.endswith((".pyi", ".d.ts"))]
+    for stub in stubs:
+        alike = [each for each in symbols if each.qualified == stub.qualified and each not in stubs]
+        beside = [each for each in alike if _module(each) == _module(stub)]
+        # A JavaScript package keeps its types in one file, wherever the code is.
+        scripts = [each for each in alike if each.file.language.name == "javascript"]
+        yield {stub, *(beside or (scripts if len(scripts) == 1 else ()))}
+
+
+def _module(symbol: Symbol) -> tuple[str, str]:
+    return posixpath.dirname(symbol.file.path), stem(symbol.file.path)
 
 
 def _edge(subclass: Symbol, written: str, base: Symbol) -> str:

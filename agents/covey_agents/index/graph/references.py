@@ -11,7 +11,7 @@ from tree_sitter import Node
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.sources import occurrences
+from covey_agents.index.graph.resolve.sources import REACH, occurrences
 from covey_agents.index.graph.resolve.strings import resolve_text
 from covey_agents.index.graph.resolve.values import (
     EXTERNAL,
@@ -46,7 +46,7 @@ class Use:
 
     @property
     def follows_dot(self) -> bool:
-        before = self.file.source[max(0, self.position - 200) : self.position]
+        before = self.file.source[max(0, self.position - REACH) : self.position]
         return before.rstrip().endswith((b".", b"->"))
 
 

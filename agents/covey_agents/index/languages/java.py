@@ -78,7 +78,7 @@ JAVA = Language(
         generics=words("generic_type"),
         containers=words(
             "List ArrayList LinkedList Set HashSet Collection Iterable Iterator Optional Deque "
-            "ArrayDeque Queue Stream"
+            "ArrayDeque Queue Stream Consumer Predicate Function Comparator"
         ),
         mappings=words("Map HashMap LinkedHashMap TreeMap ConcurrentMap ConcurrentHashMap"),
         unwrappers=words("get next orElse orElseThrow peek poll pop getOrDefault"),

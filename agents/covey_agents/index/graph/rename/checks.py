@@ -101,14 +101,14 @@ def _check_overrides(
     """A library goes on calling its method by the old name."""
     for symbol in symbols:
         if (
-            symbol.kind == "method"
+            symbol.is_member
             and not overridden(graph, symbol)
             and _says_it_overrides(graph, symbol, found)
         ):
             raise CoveyError(
                 Code.CONFLICT,
                 f"`{symbol.qualified}` at {shown(symbol.file.path)}:{symbol.line} overrides a "
-                "method from outside the repository, so it must keep its name",
+                "member from outside the repository, so it must keep its name",
             )
 
 

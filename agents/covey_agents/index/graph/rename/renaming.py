@@ -11,6 +11,7 @@ from covey_agents.index.graph.references import (
 )
 from covey_agents.index.graph.rename.checks import check, checked_name, verify
 from covey_agents.index.graph.rename.edits import edits_for
+from covey_agents.index.graph.rename.examples import in_examples
 from covey_agents.index.graph.rename.guesses import Guesses
 from covey_agents.index.graph.rename.leftovers import Undecided, undecided
 from covey_agents.index.graph.resolve.resolver import Resolver
@@ -32,6 +33,7 @@ class Renamed(NamedTuple):
     inferred: int  # how many of them rest on the name alone
     moved: dict[str, str]
     undecided: list[Undecided]
+    may_override: bool  # a library, whose methods cannot be seen
 
 
 def rename(
@@ -44,7 +46,7 @@ def rename(
     found = list(references(graph, symbols))
     check(graph, symbols, new, found)
     guesses = Guesses(graph, symbols, found)
-    inferred = guesses.all if guessed else guesses.safe()
+    inferred = (guesses.all if guessed else guesses.safe()) + in_examples(graph, symbols)
     sure = [each for each in found if each.word == name and not each.guessed]
     edits = edits_for(graph, symbols, new, sure + inferred)
     texts = {path: edit.apply(graph.sources.text(path)) for path, edit in edits.items()}
@@ -58,7 +60,10 @@ def rename(
     counts = {path: len(edit.texts) for path, edit in edits.items()}
     done = {(path, at) for path, edit in edits.items() for at in edit.texts}
     left = list(undecided(graph, symbols, done))
-    return Renamed(renamed, new, symbols, namesakes, counts, len(inferred), moved, left)
+    may_override = any(_may_override(graph, each) for each in symbols)
+    return Renamed(
+        renamed, new, symbols, namesakes, counts, len(inferred), moved, left, may_override
+    )
 
 
 def _choose(graph: Resolver, old: str, path: str | None) -> tuple[tuple[Symbol, ...], list[str]]:
@@ -72,6 +77,14 @@ def _choose(graph: Resolver, old: str, path: str | None) -> tuple[tuple[Symbol, 
     if not set(meant) <= set(symbols):
         raise ambiguous(old, candidates)
     return symbols, [address(each) for each in candidates if each not in symbols]
+
+
+def _may_override(graph: Resolver, method: Symbol) -> bool:
+    """In some languages, nothing marks a method as an override."""
+    if method.kind != "method" or not method.file.language.rules.dynamic or method.name[0] in "_#":
+        return False
+    owner = graph.classes.owner(method.binding)
+    return bool(owner and graph.classes.library_bases(owner))
 
 
 def _moved_file(graph: Resolver, symbol: Symbol, new: str) -> dict[str, str]:

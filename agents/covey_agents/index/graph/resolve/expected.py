@@ -10,6 +10,7 @@ from covey_agents.index.graph.parse.signatures import accepts, parameter_index
 from covey_agents.index.graph.resolve.inference import elements
 from covey_agents.index.graph.resolve.values import (
     UNKNOWN,
+    Container,
     Signature,
     Values,
     classes_in,
@@ -42,12 +43,16 @@ def expected(graph: "Resolver", file: Facts, node: Node) -> Values:
             return inference.values_of(graph.names.members(around, key, file)) + elements(around)
         case "arguments" | "argument_list" if place.parent:
             return _of_argument(graph, file, place.parent, nodes.parts(place).index(node))
-    return inference.typed(file, nodes.child(place, "type"))  # a variable, field or parameter
+    # A variable, field or parameter. Java writes the type before the declarator.
+    declared = nodes.child(place, "type") or (place.parent and nodes.child(place.parent, "type"))
+    return inference.typed(file, declared)
 
 
 def expected_parameter(graph: "Resolver", file: Facts, closure: Node, index: int) -> Values:
     """What a closure's parameter holds, by the function type or interface that it fills."""
     types = expected(graph, file, closure)
+    if index == 0 and all(isinstance(each, Container) for each in types):
+        return elements(types) or UNKNOWN  # Java's `Consumer<T>`
     functions = [each.scope for each in types if isinstance(each, Signature)]
     for interface in classes_in(types):
         methods = [each.binding.body for each in graph.classes.all_own_members(interface)]

@@ -118,7 +118,7 @@ class Linker:
     def crate_word(self, file: Facts, token: Node) -> Values:
         """Rust's `crate`, `super` and `self` at the start of a path."""
         word, modules = text_of(token), self._graph.modules
-        if word == "crate":
+        if word in ("crate", "$crate"):
             return (Module(modules.crate_root(file.path)),)
         opens_path = nodes.opens_path(file.language.expressions, token)
         if word != "super" and not (word == "self" and opens_path):

@@ -1,6 +1,7 @@
 """From a token to what it names, through the scopes around it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -28,6 +29,8 @@ from covey_agents.index.syntax import CLASS_KINDS, FUNCTION_KINDS
 
 if TYPE_CHECKING:
     from covey_agents.index.graph.resolve.resolver import Resolver
+
+_VALUES = frozenset({"variable", "field", "constant"})
 
 
 class Names:
@@ -69,8 +72,15 @@ class Names:
     def members(self, values: Values, name: str, file: Facts, called: bool = False) -> Values:
         return merged(self._member(value, name, file, called) for value in values) or UNKNOWN
 
-    def lookup(self, file: Facts, name: str, position: int, called: bool = False) -> Values:
-        """What a bare name means at a position."""
+    def lookup(
+        self,
+        file: Facts,
+        name: str,
+        position: int,
+        called: bool = False,
+        never: Collection[str] = (),
+    ) -> Values:
+        """What a bare name means at a position, passing over the kinds in `never`."""
         innermost = True
         for scope in file.scope_at(position).outwards():
             in_header = position < scope.body_start
@@ -82,7 +92,8 @@ class Names:
                 return self.lookup(file, name, len(file.source))
             else:
                 found = self._in_scope(scope, name, position, called)
-            if found := found or self._in_owner(scope, name, position):
+            found = found or self._in_owner(scope, name, position)
+            if found := _without(never, found):
                 return found
             innermost = innermost and in_header
         return self._graph.linker.undeclared(file, name, position)
@@ -127,13 +138,7 @@ class Names:
             return self.members((Namespace(((),)),), name, file)
         if position in file.labels:
             return self._label(file, token)
-        found = self.lookup(file, name, position, called)
-        if rules.imports == "crate" and name.islower() and nodes.opens_path(grammar, token):
-            while found and isinstance(local := found[0], Symbol) and local.is_local:
-                if local.kind == "namespace":
-                    break
-                found = self.lookup(file, name, local.scope.start - 1)  # a variable opens no path
-        return found
+        return self.lookup(file, name, position, called, _kinds_ruled_out(file, token))
 
     def _label(self, file: Facts, token: Node) -> Values:
         """`case NAME:` needs no qualifier for a constant of the enum that is switched on."""
@@ -229,6 +234,27 @@ class Names:
             if holder.kind == "constant" and (fields := _record_in(holder.binding)):
                 return (Symbol(fields, name),) if name in fields.names else UNKNOWN
         return self._member(holder, name, file, called=False)
+
+
+def _kinds_ruled_out(file: Facts, token: Node) -> frozenset[str]:
+    """Where a language keeps types, macros and values apart, the syntax says which is meant."""
+    family, after = file.language.family, token.next_sibling
+    if family == "java":
+        is_constructed = after and after.next_sibling and after.next_sibling.type == "new"
+        return _VALUES if token.type == "type_identifier" or is_constructed else frozenset()
+    if family == "rust" and after and after.type == "!":
+        return _VALUES | FUNCTION_KINDS | {"parameter"}
+    if family == "rust" and nodes.opens_path(file.language.expressions, token):
+        is_module = nodes.name_of(token).islower()
+        return _VALUES | FUNCTION_KINDS | {"parameter", "macro"} if is_module else frozenset()
+    return frozenset()
+
+
+def _without(kinds: Collection[str], values: Values) -> Values:
+    def is_ruled_out(value: Value) -> bool:
+        return isinstance(value, Symbol) and all(each.kind in kinds for each in value.bindings)
+
+    return tuple(filterfalse(is_ruled_out, values)) if kinds else values
 
 
 def _is_skipped(scope: Scope, position: int) -> bool:

@@ -20,6 +20,9 @@ MAX_SOURCE_BYTES = 2 << 20
 # The most that one question may parse.
 MAX_QUESTION_BYTES = 40 << 20
 
+# How far around a word to look, in bytes, since a line may be of any length.
+REACH = 300
+
 _WORD = frozenset(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")
 _WORDS_ONLY = bytes(byte if byte in _WORD else ord(" ") for byte in range(256))
 # Indexing every word costs about as much as this many scans for one.
@@ -43,10 +46,10 @@ def occurrences(text: bytes, name: str) -> Iterator[int]:
         at = text.find(word, end)
 
 
-def line_at(text: bytes, position: int, reach: int = 300) -> bytes:
+def line_at(text: bytes, position: int) -> bytes:
     """The line around a position, or as much of a very long one as is within reach."""
-    before = text[max(0, position - reach) : position].rpartition(b"\n")[2]
-    return before + text[position : position + reach].partition(b"\n")[0]
+    before = text[max(0, position - REACH) : position].rpartition(b"\n")[2]
+    return before + text[position : position + REACH].partition(b"\n")[0]
 
 
 def stem(path: str) -> str:

@@ -7,11 +7,9 @@ from tree_sitter import Node
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.resolve.resolver import Resolver
+from covey_agents.index.graph.resolve.sources import REACH
 from covey_agents.index.graph.resolve.values import UNKNOWN, Module, Values, symbols_in
 from covey_agents.index.syntax import text_of
-
-# How far around a word to look, in bytes.
-REACH = 500
 
 _QUOTING = re.compile("comment|string|char")
 _CLOSED_QUOTES = re.compile(rb"""'(\\.|[^'\\])'|"(\\.|[^"\\])*"|/\*.*?\*/""")
