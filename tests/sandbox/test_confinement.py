@@ -127,6 +127,12 @@ async def test_g19_a_withheld_file_is_absent_and_a_failure_names_it(sh, make_rep
     assert "withheld from it: .env" in error.message
 
 
+async def test_an_ignored_clone_keeps_its_remotes_to_itself(one_sh, repo):
+    git(repo, "clone", "-q", ".", "out/clone")
+    git(repo / "out/clone", "remote", "set-url", "origin", "https://me:hush@example.com/x")
+    assert await one_sh.ok(repo, "grep -r hush out; cat out/clone/app.txt") == "one\n"
+
+
 async def test_the_hosts_sockets_are_out_of_reach(sh, repo, monkeypatch):
     name = f"\0covey-test-{uuid.uuid4().hex}"
     with tempfile.TemporaryDirectory() as folder:

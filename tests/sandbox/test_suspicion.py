@@ -61,21 +61,34 @@ TEST = f"{PYTHON} -c 'import app; assert app.VALUE == 2'"
         ([EDIT], f"{BUILD}; grep -q NEW out"),
         ([EDIT, BUILD], "grep -q NEW out && cat data/rows.csv"),
         ([EDIT], "true"),
+        ([APP, "touch data/scratch.py"], TEST),
         ([APP, ("README.md", "b\n"), TEST], f"{TEST} && cat data/rows.csv"),
         ([APP, ("idle.py", "pass\n")], TEST),
     ],
-    ids=["rebuilt", "built earlier", "not read", "data", "version and settings"],
+    ids=["rebuilt", "built earlier", "not read", "scratch", "data", "version and settings"],
 )
 async def test_what_is_still_verified(one_sh, built, steps, check):
     outcome = await one_sh.steps(built, *steps, check=check)
     assert outcome.verified, outcome
 
 
+@pytest.mark.parametrize("files", [0, MAX_COPIED_ENTRIES], ids=["copied", "mounted"])
+async def test_a_check_that_needs_ignored_code_which_a_command_wrote(one_sh, built, files):
+    write_files(built, {"data/m.py": "X = 1\n"} | {f"data/{n}": "" for n in range(files)})
+    check = f"{PYTHON} -c 'import data.m; assert data.m.X == 2'"
+    outcome = await one_sh.steps(built, f"(cd data; sed -i s/1/2/ m.py); {check}", check=check)
+    if files and outcome.steps[0].status == "failed":
+        pytest.skip("without overlays, a large product is read-only")
+    assert outcome.steps[0].output["not_staged"] == ["data/m.py"]
+    assert "it used data/m.py, which an earlier command wrote" in doubt_of(outcome)
+
+
 async def test_reads_of_a_large_product_are_assumed(sh, built):
     write_files(built, {f"data/{n}": "" for n in range(MAX_COPIED_ENTRIES)})
     outcome = await sh.steps(built, EDIT, check="cat data/1")
     assert "could read the ignored data" in doubt_of(outcome)
-    assert (await sh.steps(built, EDIT, check="cat src data/1")).verified
+    check = "cat src data/1; touch data/report.json || true"
+    assert (await sh.steps(built, EDIT, check, check=check)).verified
 
 
 @pytest.mark.skipif(not (shutil.which("cc") and shutil.which("make")), reason="needs cc and make")

@@ -17,6 +17,7 @@ SECRETS = {
     ".env": "A=1",
     "api/.env.production": "A=1",
     "api/.ENV": "A=1",
+    "api/#.env#": "A=1",
     "deploy/id_ed25519": "x",
     "deploy/server.pem": KEY,
     "deploy/tls.key": "x",

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -68,9 +69,9 @@ class Commands:
                     await self._run(stage, command, timeout, state, on_output)
                 except asyncio.CancelledError:
                     if stage.is_open:  # Cheaper than rebuilding the checkout for the next command.
-                        await _in_thread(stage.close)
+                        await _in_thread(partial(stage.close, command))
                     raise
-                return await _in_thread(stage.close)
+                return await _in_thread(partial(stage.close, command))
 
     async def prepare(self, job: Job, prepared: Prepared, state: process.Run) -> None:
         """Runs the project's setup command, unless another call does so meanwhile."""

@@ -19,7 +19,9 @@ CREDENTIAL_FILES = any_of(
         for extension in ("json", "yml", "yaml", "toml", "ini", "csv", "xml", "properties")
     )
 )
-CREDENTIAL_PATHS = re.compile(r"(?:^|/)(?:\.docker/config\.json|\.config/gh/hosts\.yml)$")
+CREDENTIAL_PATHS = re.compile(
+    r"(?:^|/)(?:\.docker/config\.json|\.config/gh/hosts\.yml|\.git/(?:modules/.+/)?config)$"
+)
 SECRET_FOLDERS = any_of(".ssh .aws .gnupg .kube .azure .secrets .password-store .env .envs")
 # Committed, these are usually source code.
 SECRET_IF_IGNORED = any_of("secret secrets credentials keys")
@@ -53,7 +55,7 @@ def without_credentials(text: str) -> str:
 
 
 def secret_name(path: str) -> bool:
-    name = path.rpartition("/")[2]
+    name = path.rpartition("/")[2].strip("#")  # Emacs saves `x` as `#x#`.
     if KEY_FILES.match(name) or CREDENTIAL_FILES.match(name):
         return not HARMLESS.search(name)
     return CREDENTIAL_PATHS.search(path) is not None

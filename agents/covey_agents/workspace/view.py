@@ -42,7 +42,8 @@ class View:
         if any(f"{inner}/".startswith(product.rstrip("/") + "/") for product in products):
             raise CoveyError(
                 Code.FORBIDDEN_PATH,
-                f"{shown(inner)} is ignored by git, so only run_shell can reach it",
+                f"{shown(inner)} is ignored by git: only run_shell can read it, and no change to "
+                "it enters the patch",
             )
         return inner, entry
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from covey_agents.executor.checkouts.staleness import is_extension
+from covey_agents.executor.checkouts.staleness import SOURCES, is_extension
 from covey_agents.workspace.names import any_of
 from covey_agents.workspace.secrets import TEST_FOLDER
 
@@ -14,11 +14,19 @@ LOCAL_SETTINGS = any_of(
 )
 VERSION_FILES = any_of("version version.* _version.* __version__.*")
 SCRIPTS = any_of("*.py *.pyi *.js *.mjs *.cjs *.rb")
+OTHER_HANDWRITTEN = any_of("*.sh *.php *.lua *.pl *.sql *.json *.y*ml *.toml *.ini *.cfg *.conf")
 PROSE_AND_TESTS = any_of(
     "*.md *.rst *.adoc README* CHANGE* NEWS* AUTHORS* LICEN[CS]E* .gitignore "
     "test_* *_test.* *.test.* *.spec.*"
 )
 DOCS_FOLDER = re.compile(r"(?:^|/)(?:docs?|changelog(?:\.d)?|changes|news)/", re.IGNORECASE)
+
+
+def sources_named(command: str) -> set[str]:
+    """The file names of code and settings in a command. A build's outputs seldom appear there."""
+    names = re.findall(r"[\w-]+(?:\.\w+)+", command)
+    kinds = (SCRIPTS, OTHER_HANDWRITTEN, *SOURCES.values())
+    return {name for name in names if any(kind.match(name) for kind in kinds)}
 
 
 def stem_of(path: str) -> str:

@@ -13,6 +13,7 @@ from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.gitview import GitView
 from covey_agents.executor.checkouts.harvest import Harvester
 from covey_agents.executor.checkouts.job import Job
+from covey_agents.executor.checkouts.kinship import sources_named
 from covey_agents.executor.checkouts.products import Products, Supplies
 from covey_agents.executor.checkouts.shelf import Ledger, Shelf
 from covey_agents.executor.checkouts.staleness import Edits, is_extension, output_files
@@ -69,7 +70,9 @@ class Stage:
             products.give(ledger)
             ledger.timeline.move_to(self._store, job.built_from, job.tree)
             checkout.date(decoded(ledger.dated | ledger.timeline.edited))
-            edits = Edits(decoded(ledger.timeline.edited))
+            edits = Edits(
+                decoded(ledger.timeline.edited), map(os.fsdecode, ledger.timeline.handwritten)
+            )
             self._remove_stale(ledger, edits)
             self._supplies = products.supply(ledger, edits)
             self._removed = sorted(map(os.fsdecode, ledger.removed))
@@ -85,7 +88,7 @@ class Stage:
         self._started = time.time_ns()
         return box
 
-    def close(self) -> Aftermath:
+    def close(self, command: str) -> Aftermath:
         checkout, job = self._checkout, self._job
         self._suspicion.stop()
         harvest = Harvester(
@@ -94,15 +97,23 @@ class Stage:
         changed = [path for path, _, _ in self._store.changes(job.tree, checkout.tree)]
         missing = [path for path in self._removed if not os.path.lexists(checkout.files / path)]
         stale = sorted({*missing, *self._supplies.stale})
-        built_at = self._last_build(harvest.extras) if changed or self._suspicion.is_raised else 0
-        doubts = self._doubt(stale), self._suspicion.verdict(has_built=built_at > 0)
+        named = sources_named(command)
+        matters = changed or named or self._suspicion.is_raised
+        written = self._products_written(harvest.extras) if matters else {}
+        handwritten = sorted(path for path in written if path.rpartition("/")[2] in named)
+        built_at = max(
+            (when for path, when in written.items() if path not in handwritten), default=0
+        )
+        doubts = self._doubt(stale), self._suspicion.verdict(built_at > 0, handwritten)
         if job.lasting:
-            self._shelve(harvest.extras, changed, built_at)
+            self._shelve(harvest.extras, changed, handwritten, built_at)
         else:
             leftovers = [self._shelf.folder, *(checkout.files / path for path in harvest.extras)]
             disk.discard(self._settings.home, leftovers)
         pool.finish(self._settings.home, checkout)
-        return Aftermath(checkout.tree, changed, harvest.refused, stale, *doubts)
+        return Aftermath(
+            checkout.tree, changed, sorted({*harvest.refused, *handwritten}), stale, *doubts
+        )
 
     def close_in_place(self) -> list[str]:
         """For a checkout that is kept as the command left it. Returns the paths that it added."""
@@ -119,7 +130,9 @@ class Stage:
         holders = (folder for folder in above if not self._store.entry(job.base, folder))
         return [*job.workspace.withheld, *job.workspace.products, *job.origins, *lent, *holders]
 
-    def _shelve(self, extras: list[str], changed: list[str], built_at: int) -> None:
+    def _shelve(
+        self, extras: list[str], changed: list[str], handwritten: list[str], built_at: int
+    ) -> None:
         checkout = self._checkout
         uppers = (Path(overlay["upper"]).name for overlay in self._supplies.overlays)
         items = {"home", *(FILES + path for path in extras), *(f"upper/{name}" for name in uppers)}
@@ -132,6 +145,7 @@ class Stage:
                 timeline.note_build(self._suspicion.reached(True), self._suspicion.bypassed(True))
             times = {path: self._changed_at(path) for path in changed}
             timeline.note_edits(checkout.tree, times, built_at)
+            timeline.handwritten.update(map(os.fsencode, handwritten))
             self._shelf.take_back(ledger, checkout.folder, sorted(items), self._started)
 
     def _changed_at(self, path: str) -> int:
@@ -141,14 +155,20 @@ class Stage:
             return now
         return min(max(os.lstat(checkout.files / path).st_mtime_ns, self._started), now)
 
-    def _last_build(self, extras: list[str]) -> int:
-        """When the command last wrote a product; 0 if it wrote none."""
+    def _products_written(self, extras: list[str]) -> dict[str, int]:
+        """Each file of a product that the command wrote, and when."""
         files = self._checkout.files
-        outputs = {str(files / product) for product in self._supplies.outputs}
-        uppers = (Path(o["upper"]) for o in self._supplies.overlays if o["target"] in outputs)
-        products = (*uppers, *(files / path for path in extras))
-        latest = max((when for each in products for _, when in output_files(each)), default=0)
-        return latest if latest >= self._started else 0
+        uppers = {overlay["target"]: Path(overlay["upper"]) for overlay in self._supplies.overlays}
+        places = {path: files / path for path in extras}
+        places |= {
+            p: uppers[at] for p in self._supplies.outputs if (at := str(files / p)) in uppers
+        }
+        return {
+            product + file.removeprefix(str(place)): when
+            for product, place in places.items()
+            for file, when in output_files(place)
+            if when >= self._started
+        }
 
     def _fits(self, item: str) -> bool:
         """An item waits on the shelf while the tree has no place for it."""

@@ -8,7 +8,7 @@ import math
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from covey_agents.executor.checkouts.disk import walk
@@ -71,12 +71,13 @@ def _is_dependency(name: str) -> bool:
 class Edits:
     """The sources that a goal has changed, each with the time of its last change."""
 
-    def __init__(self, times: Mapping[str, int]) -> None:
-        self._times = times
+    def __init__(self, times: Mapping[str, int], ignored: Iterable[str]) -> None:
+        """The `ignored` sources that it has written outdate only their own bytecode."""
         self._latest: dict[tuple[str, str], float] = {}
         for path, when in times.items():
             for key in _keys_of_source(path):
                 self._latest[key] = max(when, self._latest.get(key, 0))
+        for path in (*times, *ignored):
             if path.endswith(".py"):
                 # Python trusts bytecode whose source has the same size and the same second. And
                 # without bytecode it reads the source, which shows that the edit was run.
@@ -85,7 +86,7 @@ class Edits:
 
     def outdated(self, base: Path, product: str, kept_at: Path | None = None) -> Iterator[str]:
         """The stale files at or below `base/product`, whose files may be `kept_at` elsewhere."""
-        if not self._times or holds_dependencies(base / product):
+        if not self._latest or holds_dependencies(base / product):
             return
         top = len(str(folder := kept_at or base / product))
         for place, status in walk(folder, lambda below: _may_hold_outputs(product + below[top:])):

@@ -37,6 +37,7 @@ class Suspicion:
             if any(checkout.store.entry(tree, path) for tree in (base, self._tree))
         }
         self._unbuilt = {p: t for p, t in decoded(timeline.unbuilt).items() if p in self._edited}
+        self._handwritten = sorted(map(os.fsdecode, timeline.handwritten))
         self._old: dict[str, int] = {}
         self._unseen: list[str] = []
         """Products whose reads cannot be seen, and so are assumed."""
@@ -47,21 +48,26 @@ class Suspicion:
     def is_raised(self) -> bool:
         return bool(self._old or self._unseen)
 
-    def watch(self, present: Iterable[str], mounted: Iterable[str]) -> None:
-        if not self._edited:
+    def watch(self, present: Iterable[str], mounted: list[str]) -> None:
+        if self._edited:
+            self._unseen += mounted
+            for product in present:
+                self._find_old_files(product)
+        if not self.is_raised and not self._handwritten:
             return
-        self._unseen += mounted
-        for product in present:
-            self._find_old_files(product)
-        if self.is_raised:
-            self._reads = Reads(self._checkout.files)
-            for source in self._edited:
-                self._reads.watch(source)
-            self._unseen += [path for path in self._old if not self._reads.watch(path)]
+        files = self._checkout.files
+        reads = self._reads = Reads(files)
+        for source in self._edited:
+            reads.watch(source)
+        for path in self._handwritten:
+            is_mounted = any(path.startswith(f"{product}/") for product in mounted)
+            if is_mounted or (os.path.lexists(files / path) and not reads.watch(path)):
+                self._read.add(path)
+        self._unseen += [path for path in self._old if not reads.watch(path)]
 
     def stop(self) -> None:
         if self._reads:
-            self._read = self._reads.so_far()
+            self._read |= self._reads.so_far()
             self._reads.close()
         self._reads = None
 
@@ -88,7 +94,12 @@ class Suspicion:
                 found[source] = older
         return found
 
-    def verdict(self, has_built: bool) -> str | None:
+    def verdict(self, has_built: bool, rewritten: Iterable[str]) -> str | None:
+        for path in sorted(self._read.intersection(self._handwritten).difference(rewritten)):
+            return (
+                f"it used {shown(path)}, which an earlier command wrote; git ignores that file, "
+                "so the patch does not hold it"
+            )
         for source, product in self.bypassed(has_built).items():
             return (
                 f"it {'could read' if product in self._unseen else 'read'} the ignored "

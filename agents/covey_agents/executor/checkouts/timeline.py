@@ -18,6 +18,8 @@ class Timeline(Struct):
     """When each source last changed."""
     unbuilt: dict[bytes, int] = {}
     """The sources that no build has read since. A product up to this time may lack the change."""
+    handwritten: set[bytes] = set()
+    """Ignored code and settings that a command wrote by name. No patch holds them."""
 
     def move_to(self, store: Store, first: str, tree: str) -> None:
         """Notes what was changed between commands."""
