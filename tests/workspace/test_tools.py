@@ -159,6 +159,15 @@ async def test_a_replaced_file_keeps_its_encoding_or_is_refused(covey):
             await covey.call("write_file", path="old.txt", content=content)
 
 
+@pytest.mark.parametrize("text", ["line\n" * 5000, "x" * 5000], ids=["long", "wide"])
+async def test_a_read_that_was_cut_cannot_be_written_back(covey, text):
+    write_files(covey.root, {"big": text})
+    plan = in_order(("read_file", {"path": "big"}), write("big", "${s0}"))
+    outcome = await (await covey.submit(plan=plan)).result()
+    assert "cut short" in outcome.steps[1].error.message
+    assert outcome.patch == ""
+
+
 async def test_writes_that_would_lose_something_are_refused(covey):
     for code, name, args in (
         ("already_exists", "move_path", {"source": "app.py", "destination": "src/a.py"}),

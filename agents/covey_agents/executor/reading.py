@@ -1,6 +1,7 @@
 """The text of a file, and the names in a folder, each within a cap."""
 
 import posixpath
+import re
 from collections import Counter
 
 from covey_agents.workspace.exclusions import parse_patterns
@@ -12,6 +13,10 @@ from covey_agents.workspace.wording import counted, shown
 from covey_protocol.errors import Code, CoveyError
 
 MAX_LINES, MAX_CHARACTERS, MAX_NAMES = 2_000, 40_000, 300
+# What `read_text` puts in place of what it leaves out.
+CUT_MARK = re.compile(
+    r"\[cut: the file has \d+ lines; go on with start_line=\d+]|\[line cut: [\d,]+ more characters]"
+)
 
 
 def read_text(view: View, path: str, start: int, end: int | None, with_numbers: bool) -> str:

@@ -4,6 +4,7 @@ import posixpath
 from typing import NamedTuple
 
 from covey_agents.executor.breakage import new_syntax_error
+from covey_agents.executor.reading import CUT_MARK
 from covey_agents.workspace.edit import edit
 from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER
 from covey_agents.workspace.text import Encoding, is_legacy, is_utf8, split_lines
@@ -26,6 +27,7 @@ def write(view: View, path: str, content: str) -> Written:
             Code.INVALID_ARGUMENTS, f"{shown(inner) or '.'} names a folder, not a file"
         )
     before = view.store.blob(entry.id) if entry else None
+    _check_whole(content, before or b"")
     size = counted(len(split_lines(content)), "line")
     report = f"{'Replaced' if entry else 'Created'} {shown(inner)} ({size})."
     return _save(view, inner, before, _encoded(content, before or b"", inner), report)
@@ -33,6 +35,7 @@ def write(view: View, path: str, content: str) -> Written:
 
 def replace(view: View, path: str, old: str, new: str, replace_all: bool) -> Written:
     inner, before = view.file(path)
+    _check_whole(new, before)
     try:
         edited = edit(before, old, new, replace_all=replace_all)
     except CoveyError as error:
@@ -85,6 +88,15 @@ def delete(view: View, path: str) -> Written:
     size = f"/ ({counted(len(view.store.files(entry.id)), 'file')})" if entry.mode == FOLDER else ""
     tree = view.store.write(view.tree, {inner: None})
     return Written(tree, f"Deleted {shown(inner)}{size}.{_left_behind(view, inner)}")
+
+
+def _check_whole(text: str, before: bytes) -> None:
+    if (mark := CUT_MARK.search(text)) and mark[0].encode() not in before:
+        raise CoveyError(
+            Code.INVALID_ARGUMENTS,
+            f"the text comes from a read that was cut short, at {mark[0]}: "
+            "change the file with edit_file, or copy it with run_shell",
+        )
 
 
 def _encoded(content: str, before: bytes, path: str) -> bytes:
