@@ -75,6 +75,12 @@ async def test_a_limit_that_the_server_finds_too_high_is_lowered(refusal):
     assert [each.body["max_tokens"] for each in server.requests] == [32_000, 16_000, 8000, 8000]
 
 
+async def test_a_web_page_at_the_base_url_is_named_and_not_retried():
+    page = Reply(body="<html>Sign in</html>", headers={"Content-Type": "text/html"})
+    error, requests, _ = await one_turn([page])
+    assert "base URL: it answered with a web page" in error.message and len(requests) == 1
+
+
 async def test_a_wait_of_hours_is_reported_instead():
     error, requests, _ = await one_turn([failure(429, headers={"Retry-After": "7200"})])
     assert "7200 s" in error.message and len(requests) == 1

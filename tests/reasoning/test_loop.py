@@ -135,6 +135,7 @@ def failing_reads(request):
         (lambda _: say(""), "parse_error", 4),
         (failing_reads, "tool_error", 12),
         (lambda _: call("run_shell", command="ls"), "denied", 4),
+        (lambda _: "I have fixed it, and the tests pass.", "not_achieved", 2),
         (lambda _: failure(401), "provider_auth", 1),
         (lambda _: "UNSURE: which rate applies?", "needs_input", 1),
     ],
@@ -143,6 +144,13 @@ async def test_each_way_of_getting_nowhere_ends_with_its_own_code(bench, script,
     shop = bench(script, policy={"rules": [{"action": "deny", "effect": "execute"}]})
     outcome = await shop.run()
     assert (outcome.error.code, len(shop.requests)) == (code, turns)
+
+
+async def test_a_model_that_only_claims_a_change_is_asked_to_make_it(bench):
+    shop = bench(["I fixed it.", calls(FIX), "I fixed it.", "It is right as it is."])
+    outcome = await shop.run()
+    assert "No file has changed" in shop.requests[1].last and outcome.patch and not outcome.notes
+    assert (await shop.run()).notes == ["the model answered without changing any file"]
 
 
 async def test_a_weak_model_that_stumbles_about_is_stopped_early(bench):

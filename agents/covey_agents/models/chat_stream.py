@@ -13,6 +13,7 @@ from typing import Any
 import httpx2
 
 from covey_agents.models.arguments import end_of_value
+from covey_agents.models.failures import BROKE_OFF, Cause, ProviderFailure
 
 Json = dict[str, Any]
 MAX_EVENT_BYTES = 16 << 20
@@ -67,7 +68,9 @@ def regular(response: httpx2.Response) -> httpx2.Response:
     return httpx2.Response(200, headers=_EVENT_STREAM, stream=_RegularStream(response))
 
 
-class _Failed(Exception):
+class _Reported(Exception):
+    """An error that the server put in its stream. pydantic-ai reads those."""
+
     def __init__(self, error: Any) -> None:
         self.error = error if isinstance(error, dict) else {"message": error}
 
@@ -75,7 +78,7 @@ class _Failed(Exception):
 class _RegularStream(httpx2.AsyncByteStream):
     def __init__(self, response: httpx2.Response) -> None:
         self._response = response
-        self._terminated = False
+        self._began = self._terminated = False
 
     async def aclose(self) -> None:
         await self._response.aclose()
@@ -84,7 +87,7 @@ class _RegularStream(httpx2.AsyncByteStream):
         joiner, finish, usage = CallJoiner(), "", None
         try:
             async for event in self._events():
-                usage = event.get("usage") or usage
+                self._began, usage = True, event.get("usage") or usage
                 choices = event.get("choices") or ()
                 choice: Json = next((each for each in choices if not each.get("index")), {})
                 if finish not in (*_CUT_OFF, *_FAILED):
@@ -97,12 +100,17 @@ class _RegularStream(httpx2.AsyncByteStream):
                 if any(value for key, value in delta.items() if key != "role"):
                     yield _chunk(delta)
             if finish in _FAILED or not (finish or self._terminated):
-                raise _Failed({"code": 502, "message": "the reply broke off before its end"})
-        except _Failed as failure:
+                raise self._broken()
+        except _Reported as failure:
             yield _event({"error": failure.error})
         else:
             finish = "length" if finish in _CUT_OFF else finish or "stop"
             yield _chunk({"tool_calls": joiner.calls}, finish, _with_thinking(usage))
+
+    def _broken(self) -> ProviderFailure:
+        if not self._began and "html" in self._response.headers.get("content-type", ""):
+            return ProviderFailure(Cause.NOT_FOUND, "it answered with a web page")
+        return ProviderFailure(Cause.PASSING, BROKE_OFF)
 
     async def _events(self) -> AsyncIterator[Json]:
         if "json" in self._response.headers.get("content-type", ""):
@@ -138,9 +146,9 @@ def _decoded(data: str | bytes, failed: bool = False) -> Json:
     with suppress(ValueError):
         event = json.loads(data)
     if not isinstance(event, dict):
-        raise _Failed({"code": 502, "message": "the server sent something other than JSON"})
+        raise ProviderFailure(Cause.PASSING, "it sent something other than JSON")
     if failed or event.get("error") or event.get("object") == "error":
-        raise _Failed(event.get("error") or event)
+        raise _Reported(event.get("error") or event)
     return event
 
 

@@ -25,7 +25,7 @@ from pydantic_ai.usage import RequestUsage
 from covey_agents.config.providers import PROVIDERS
 from covey_agents.models import backends, messages, prices, traits, transport
 from covey_agents.models.conversation import Prompt, Turn, tokens_in
-from covey_agents.models.failures import Cause, ProviderFailure, classify
+from covey_agents.models.failures import BROKE_OFF, Cause, ProviderFailure, classify
 from covey_agents.models.history import History
 from covey_agents.models.listener import Listener, Show
 from covey_agents.models.profile import Endpoint
@@ -166,7 +166,7 @@ class Connection:
             detail = f"its reply is not in the expected form ({type(error).__name__})"
             raise ProviderFailure(Cause.REJECTED, detail) from error
         if response.finish_reason is None and self.endpoint.api != "chat":
-            raise ProviderFailure(Cause.PASSING, "the reply broke off before its end")
+            raise ProviderFailure(Cause.PASSING, BROKE_OFF)
         return response, False
 
     def _settings(self, output_limit: int | None) -> ModelSettings:

@@ -23,6 +23,8 @@ class Cause(Enum):
     REJECTED = auto()
 
 
+BROKE_OFF = "the reply broke off before its end"
+
 _WORDING = {
     Cause.AUTH: r"api.key.(?:not valid|invalid|expired)",
     Cause.QUOTA: (

@@ -5,6 +5,7 @@
     think -> shrink -> think       the prompt did not fit
     think -> conclude -> (end)     the reply is an answer
     act -> conclude -> (end)       an answer came with the calls, and they succeeded
+    conclude -> think              the answer claims a change that was not made
     act, correct, conclude -> escalate -> think, or fail if there is no stronger model
 
 It acts only on logged values, so after a crash it runs again from the top and ends up where it was.
@@ -17,7 +18,7 @@ from typing import Any
 from covey_agents.models.conversation import Exchange, Turn
 from covey_agents.reasoning import prompts
 from covey_agents.reasoning.citations import false_citations
-from covey_agents.reasoning.headway import Headway
+from covey_agents.reasoning.headway import Headway, claims_change
 from covey_agents.reasoning.step import Step
 from covey_agents.reasoning.transcript import room_in
 from covey_agents.reasoning.turns import Assignment
@@ -36,6 +37,7 @@ class Loop:
         self._step, self._model, self._transcript = step, model, step.transcript
         self._headway = Headway()
         self._overflows = 0
+        self._reminded = False
 
     async def run(self) -> Answer:
         state: State | Answer = self.think
@@ -95,12 +97,19 @@ class Loop:
         if said.startswith(prompts.UNSURE):
             question = " ".join(said.removeprefix(prompts.UNSURE).lstrip("*_").split())
             doubt = Failure(Code.NEEDS_INPUT, f"it is not sure: {question}")
+        elif self._step.change_is_due and claims_change(answer):
+            if not self._reminded:
+                self._reminded = True
+                return self._go_on(last.remarking(prompts.NOTHING_CHANGED), None)
+            doubt = Failure(Code.NOT_ACHIEVED, "it claims a change that it did not make")
         elif false and self._model.stronger:
             doubt = Failure(Code.NOT_ACHIEVED, false_citations(false))
         if doubt:
             return partial(self.escalate, last, doubt)
         if false:
             self._step.turns.note(false_citations(false))
+        if self._step.change_is_due:
+            self._step.turns.note("the model answered without changing any file")
         return Answer(answer, citations, self._step.turns.notes)
 
     async def escalate(self, last: Exchange, failure: Failure) -> State:

@@ -44,6 +44,8 @@ class Step:
 
     def __init__(self, ctx: Context, turns: Turns, trees: Trees) -> None:
         self.ctx, self.turns, self._trees = ctx, turns, trees
+        self.change_is_due = False
+        """The task is a change, and no call that could make one has succeeded yet."""
 
     async def prepare(self, task: str, context: str, role: str, read_only: bool) -> Assignment:
         ctx = self.ctx
@@ -60,6 +62,7 @@ class Step:
         attached, media = await attachments(ctx)
         self._toolbox = Toolbox(ctx, briefing.tools)
         self._instructions = Instructions(sources, briefing.instructed) if sources else None
+        self.change_is_due = not read_only
         system = prompts.QUESTION if read_only else prompts.CHANGE
         self.transcript = Transcript(
             Prompt(system, "", media, tools=self._toolbox.tools, wants_change=not read_only),
@@ -86,6 +89,8 @@ class Step:
         observed = {}
         for call, result in zip(dispatched, results, strict=True):
             tree = result.tree or tree
+            if not result.error and call.name not in self._toolbox.reading:
+                self.change_is_due = False
             observed[call.id] = await self._observe(call, result, tree)
         instructions = self._new_instructions(dispatched)
         by_id = {call.id: result for call, result in zip(dispatched, results, strict=True)}
