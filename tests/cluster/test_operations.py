@@ -11,11 +11,9 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.cluster import SecuredMachines
+from tests.support.cluster import TOOLBOX, SecuredMachines
 from tests.support.plans import run, step, until
 from tests.support.stack import COVEY, Home, wait_for
-
-TOOLBOX = "from tests.support.toolbox import agent; agent.run()"
 
 
 @pytest.fixture(scope="module")

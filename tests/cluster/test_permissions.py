@@ -16,11 +16,10 @@ from covey_protocol.capability import Capability, Route
 from covey_protocol.facts import Decision, Result, Task
 from covey_protocol.policy import Policy, Rule
 from covey_protocol.scope import Scope
-from tests.support.cluster import SecuredMachines
+from tests.support.cluster import TOOLBOX, SecuredMachines
 from tests.support.plans import marks_in, run, step, until
 from tests.support.stack import grant
 
-TOOLBOX = "from tests.support.toolbox import agent; agent.run()"
 SITE_RULES = """
 [[policy.rules]]
 action = "deny"

@@ -16,6 +16,7 @@ from covey import Client
 from covey_protocol.capability import BUILT_IN_ROLES
 from tests.support.model_server import Hold, ModelServer
 from tests.support.plans import step, until
+from tests.support.processes import has_ended
 from tests.support.stack import COVEY, wait_for
 
 
@@ -26,10 +27,6 @@ def pids(home):
 def processes(home):
     supervisor = psutil.Process(pids(home)["coordinator"]).parent()
     return [supervisor, *supervisor.children()]
-
-
-def gone(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
 def test_first_commands_at_once_start_one_private_stack(own_stack):
@@ -53,7 +50,7 @@ def test_first_commands_at_once_start_one_private_stack(own_stack):
         assert stat.S_IMODE((own_stack.path / "local" / secret).stat().st_mode) == 0o600
 
     assert own_stack("down", "--json").json["was_running"]
-    assert all(map(gone, everyone))
+    assert all(map(has_ended, everyone))
     assert not own_stack("down", "--json").json["was_running"]
 
 
@@ -68,11 +65,11 @@ def test_whatever_crashes_is_replaced(own_stack):
 
     old = processes(own_stack)
     old[0].kill()
-    wait_for(lambda: gone(old[0]))
+    wait_for(lambda: has_ended(old[0]))
     assert set(pids(own_stack)) == set(BUILT_IN_ROLES)
     everyone = processes(own_stack)
     own_stack("down")
-    wait_for(lambda: all(map(gone, old + everyone)))
+    wait_for(lambda: all(map(has_ended, old + everyone)))
 
 
 def test_it_exits_when_idle_and_remembers_its_goals(own_stack, make_repo):
@@ -81,7 +78,7 @@ def test_it_exits_when_idle_and_remembers_its_goals(own_stack, make_repo):
     plan = "steps: [{id: a, capability: write_file, args: {path: b.txt, content: two}}]"
     goal = own_stack("run", "--plan", "-", "--json", cwd=repo, input=plan).json
     everyone = processes(own_stack)
-    wait_for(lambda: all(map(gone, everyone)))
+    wait_for(lambda: all(map(has_ended, everyone)))
     assert own_stack("show", goal["id"], "--json").json["patch"] == goal["patch"] != ""
 
 

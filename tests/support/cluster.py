@@ -19,6 +19,8 @@ from covey_bus.bus import Bus
 from tests.support.plans import ROOT
 from tests.support.stack import COVEY, Home, wait_for
 
+TOOLBOX = "from tests.support.toolbox import agent; agent.run()"
+
 
 def is_listening(port):
     with socket.socket() as probe:
@@ -46,8 +48,9 @@ class Machines:
         return self
 
     def __exit__(self, *_):
-        for home in self._homes.values():
-            home.end_processes()
+        # The server goes last, or each agent would wait to tell it goodbye.
+        for name in sorted(self._homes, key=lambda name: name.startswith(("server", "nats"))):
+            self._homes[name].end_processes()
 
     def variables(self, member):
         return {"COVEY_NATS_URL": f"nats://127.0.0.1:{self.port}"}
