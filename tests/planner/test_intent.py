@@ -69,3 +69,9 @@ def test_only_a_goal_of_several_parts_is_planned(goal, expected):
 
 def test_pasted_sql_is_no_list_of_orders():
     assert not is_complex("Combine these:\nDELETE FROM a\nDELETE FROM b\nDELETE FROM c")
+
+
+def test_an_order_that_opens_with_a_question_word_is_no_question():
+    assert not is_question("Where add is called, pass keyword arguments")
+    assert not is_question("What the parser returns should be a list.")
+    assert is_question("where is add called, and by whom") and is_question("where add is called")

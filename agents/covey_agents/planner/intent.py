@@ -26,6 +26,12 @@ _ASKING = re.compile(
     r"(?:what|why|where|which|who|how|explain|describe|summari[sz]e|tell me|show me)\b",
     re.IGNORECASE,
 )
+# "Where x is called, pass y" and "What the parser returns should be a list" ask nothing.
+_OPENS_WITH_CLAUSE = re.compile(
+    r"where (?!(?:is|are|was|were|do|does|did|can|could|should|would|will|has|have|in|exactly)\b)"
+    r"[^,]+, |(?:what|how|where) (?:the|we|it|this) .*\b(?:should|must|needs? to)\b",
+    re.IGNORECASE,
+)
 _YES_OR_NO = re.compile(
     r"(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have|when|in|from)\b(?!')",
     re.IGNORECASE,
@@ -127,7 +133,9 @@ def _has_report_headings(sentences: list[str]) -> bool:
 
 
 def _asks(sentence: str) -> bool:
-    return bool(_ASKING.match(sentence) or (sentence.endswith("?") and _YES_OR_NO.match(sentence)))
+    if sentence.endswith("?"):
+        return bool(_ASKING.match(sentence) or _YES_OR_NO.match(sentence))
+    return bool(_ASKING.match(sentence)) and not _OPENS_WITH_CLAUSE.match(sentence)
 
 
 def _sentences(goal: str) -> list[str]:
