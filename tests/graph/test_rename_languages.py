@@ -366,6 +366,14 @@ CASES = {
             "main.c": '#include "lib.h"\nPUBLIC(char *) f(void) { «old»(1); }\n',
         },
     ),
+    "an opaque c struct": (
+        "lib.c:old",
+        {
+            "lib.h": "typedef struct «old» «old»;\n«old» *make(void);\n",
+            "lib.c": '#include "lib.h"\nstruct «old» { int n; };\n«old» *make(void) {}\n',
+            "other.c": "struct old { int m; };\n",
+        },
+    ),
     "c fields": (
         "node.old",
         {
@@ -394,14 +402,19 @@ CASES = {
                 }
                 using namespace app;
                 void f(app::Base& b, Other* o) { b.«old»(); o->old(); auto* i = new Impl(); i->«old»(); }
+                void g(Size n) { Impl made(n); made.«old»(); }
                 """,
         },
+    ),
+    "a cpp namespace and a variable of its name": (
+        "Old",
+        {"a.cc": "namespace log { class «Old» {}; }\nvoid f(log::«Old»* log) {}\n"},
     ),
     "a cpp class": (
         "Old",
         {
             "a.h": "class «Old» { «Old»(); ~«Old»(); void f(); };\n",
-            "a.cc": "«Old»::«Old»() {}\n«Old»::~«Old»() {}\nvoid «Old»::f() { «Old» x; }\n",
+            "a.cc": "«Old»::«Old»() = default;\n«Old»::«Old»(int) {}\n«Old»::~«Old»() {}\nvoid «Old»::f() { «Old» x; }\n",
         },
     ),
     "csharp": (

@@ -1,7 +1,7 @@
 """A source file's definitions and syntax errors. A broken file is read as far as it parses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple, cast
 
@@ -83,15 +83,10 @@ def last_line(node: Node) -> int:
     return row + 1 if column else row
 
 
-def definition_nodes(
-    language: Language, root: Node, depth: int | None = None
-) -> list[DefinitionNodes]:
-    """The matches of the language's `definitions` query, each before those inside it."""
-    cursor = QueryCursor(compiled(language, language.definitions))
-    if depth is not None:
-        cursor.set_max_start_depth(depth)
+def definition_nodes(matches: Iterable[tuple[int, dict[str, list[Node]]]]) -> list[DefinitionNodes]:
+    """From the matches of a language's `definitions` query; each before those inside it."""
     found: dict[int, DefinitionNodes] = {}
-    for _, captures in sorted(cursor.matches(root), key=lambda match: -match[0]):
+    for _, captures in sorted(matches, key=lambda match: -match[0]):
         name = captures["name"][0]
         (kind,) = _DEFINITION_KINDS.intersection(captures)
         owner = captures["owner"][0] if "owner" in captures else None
@@ -116,7 +111,9 @@ def definitions(language: str, source: bytes) -> list[Definition]:
     root = parse(spec, source)
     found: list[Definition] = []
     around: list[tuple[int, int, int]] = []  # start byte, end byte, position in `found`
-    for kind, whole, name_node, owner in definition_nodes(spec, root, spec.depth):
+    cursor = QueryCursor(compiled(spec, spec.definitions))
+    cursor.set_max_start_depth(spec.depth)
+    for kind, whole, name_node, owner in definition_nodes(cursor.matches(root)):
         start, end = whole.byte_range
         while around and (around[-1][1] < end or around[-1][:2] == (start, end)):
             around.pop()

@@ -62,7 +62,7 @@ def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
     """All that must keep one name with it: overrides up and down, and its stubs."""
     others = namesakes(graph, symbol)
     found = {symbol: None}
-    groups = [*_stubbed(others), *_united(graph, symbol)]
+    groups = [*_stubbed(others), _opaque(others), *_united(graph, symbol)]
     if symbol.is_member:
         groups += ({each, *overridden(graph, each)} for each in others)
     _join(found, groups)
@@ -170,6 +170,19 @@ def _stubbed(symbols: Sequence[Symbol]) -> Iterator[set[Symbol]]:
         # A JavaScript package keeps its types in one file, wherever the code is.
         scripts = [each for each in alike if each.file.language.name == "javascript"]
         yield {stub, *(beside or (scripts if len(scripts) == 1 else ()))}
+
+
+def _opaque(symbols: Sequence[Symbol]) -> set[Symbol]:
+    """A header's `typedef struct name name;`, and the struct in a file that includes it."""
+    return {
+        each
+        for typedef in symbols
+        if typedef.kind == "type"
+        for struct in symbols
+        if struct.kind == "struct"
+        and any(f"/{typedef.file.path}".endswith(f"/{name}") for name in struct.file.includes)
+        for each in (typedef, struct)
+    }
 
 
 def _module(symbol: Symbol) -> tuple[str, str]:

@@ -1,7 +1,9 @@
 """Runs a language's queries on a file and files the matches as `Facts`."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from operator import itemgetter
 
 from tree_sitter import Node, QueryCursor
 
@@ -20,6 +22,7 @@ from covey_agents.index.syntax import (
     CLASS_KINDS,
     FUNCTION_KINDS,
     VALUE_KINDS,
+    DefinitionNodes,
     compiled,
     definition_nodes,
     parse,
@@ -30,6 +33,7 @@ from covey_agents.index.syntax import (
 _OVERRIDING = frozenset({"import", "property", "declaration"})
 _BINDERS = _OVERRIDING | {"variable", "parameter", "field", "constant", "name"}
 _FLAGS = words("hoisted attribute beside export default promoted static open fixture overrides")
+_LOCAL = ("block", *CALLABLE_SCOPES)
 _SCOPES = frozenset(
     f"scope.{kind}"
     for kind in ("namespace", "class", "record", "function", "closure", "block", "comprehension")
@@ -38,10 +42,8 @@ _SCOPES = frozenset(
 
 def extract(path: str, language: Language, source: bytes) -> Facts:
     facts = Facts(path, language, source, parse(language, source))
-    found = QueryCursor(compiled(language, language.bindings)).matches(facts.root)
-    found.sort(key=lambda match: match[0])
-    matches = [{name: nodes[0] for name, nodes in captures.items()} for _, captures in found]
-    _open_scopes(facts, matches)
+    defined, matches = _query(language, facts.root)
+    _open_scopes(facts, defined, matches)
     receivers: dict[int, str] = {}
     for match in matches:
         if binder := _BINDERS.intersection(match):
@@ -58,9 +60,19 @@ def extract(path: str, language: Language, source: bytes) -> Facts:
     return facts
 
 
-def _open_scopes(facts: Facts, matches: list[Match]) -> None:
+def _query(language: Language, root: Node) -> tuple[list[DefinitionNodes], list[Match]]:
+    """Both queries, in one walk of the tree. The matches come in the order of their patterns."""
+    query = compiled(language, language.definitions + language.bindings)
+    found = sorted(QueryCursor(query).matches(root), key=itemgetter(0))
+    boundary = len(language.definitions.encode())
+    split = bisect_left(found, boundary, key=lambda match: query.start_byte_for_pattern(match[0]))
+    matches = [{name: nodes[0] for name, nodes in each.items()} for _, each in found[split:]]
+    return definition_nodes(found[:split]), matches
+
+
+def _open_scopes(facts: Facts, defined: list[DefinitionNodes], matches: list[Match]) -> None:
     opened: dict[int, Scope] = {}  # by the id of the node
-    for kind, whole, token, owner in definition_nodes(facts.language, facts.root):
+    for kind, whole, token, owner in defined:
         binding = Binding(name_of(token), kind, token, whole, facts.module, owner=owner)
         facts.bindings[token.start_byte] = binding
         if kind not in VALUE_KINDS and whole.id not in opened:
@@ -167,7 +179,7 @@ def _place(facts: Facts, binding: Binding, receiver: str | None) -> None:
         del facts.bindings[position]
     elif binding.kind == "import":
         _file_import(facts, binding)
-    elif binding.kind == "declaration" and scope.kind == "block":
+    elif binding.kind == "declaration" and scope.kind in _LOCAL and facts.language.name == "cpp":
         binding.kind = "variable"  # C++ cannot tell `Type name(argument);` from a prototype
     elif binding.kind == "function" and (binding.owner or scope.kind == "class"):
         binding.kind = "method"

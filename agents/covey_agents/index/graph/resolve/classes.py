@@ -150,8 +150,13 @@ class Classes:
             for ancestor in self.lineage(symbol)[1:]:
                 if found := self.own_member(ancestor, key):
                     return found
-        embedded = self.lineage(symbol)[1:] if rules.structural else ()
-        return tuple(each for each in embedded if each.name == name)[:1]
+        # Go's embedded field has the name of its type, and C++'s constructor that of its class.
+        named = (
+            self.lineage(symbol)[rules.structural :]
+            if symbol.file.language.family in ("go", "c")
+            else ()
+        )
+        return tuple(each for each in named if each.name == name)[:1]
 
     def own_member(self, symbol: Symbol, key: str) -> tuple[Symbol, ...]:
         found = (Symbol(body, key) for body in self.bodies(symbol) if key in body.names)

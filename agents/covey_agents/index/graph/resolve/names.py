@@ -244,9 +244,10 @@ def _kinds_ruled_out(file: Facts, token: Node) -> frozenset[str]:
         return _VALUES if token.type == "type_identifier" or is_constructed else frozenset()
     if family == "rust" and after and after.type == "!":
         return _VALUES | FUNCTION_KINDS | {"parameter"}
-    if family == "rust" and nodes.opens_path(file.language.expressions, token):
-        is_module = nodes.name_of(token).islower()
-        return _VALUES | FUNCTION_KINDS | {"parameter", "macro"} if is_module else frozenset()
+    if family in ("rust", "c") and nodes.opens_path(file.language.expressions, token):
+        # A capitalised parameter is a type's.
+        parameters = {"parameter"} if nodes.name_of(token).islower() else set()
+        return _VALUES | FUNCTION_KINDS | {"macro"} | parameters
     return frozenset()
 
 
