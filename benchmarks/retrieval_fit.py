@@ -69,9 +69,8 @@ def report_abstention(indexes: dict[Path, TreeIndex], corpora: dict[Path, list[R
         answered = 0
         for root, question in questions:
             index, query = indexes[root], parse(question)
-            answered += bool(
-                choose(*candidates(index, query, index.searchable), Relevance(index, query))
-            )
+            best = candidates(index, query, index.searchable)
+            answered += bool(choose(*best, Relevance(index, query, index.searchable)))
         lines.append([kind, len(questions), f"{answered / len(questions):.3f}"])
     print_table(["Questions", "Asked", "Answered by `locate`"], lines)
 

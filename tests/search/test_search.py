@@ -99,7 +99,7 @@ async def test_files_by_absolute_path_and_by_name(make_repo, client):
 
 async def test_a_file_that_a_rule_denies_takes_no_place_in_any_result(make_repo, client):
     rules = '[policy]\nrules = [{ action = "deny", effect = "read", path = "vault/*" }]\n'
-    hidden = "from shop.cart import Cart\ndef discount(): return Cart().apply_discount(1)\n"
+    hidden = "from shop.cart import Cart\ndef discount(): return Cart().apply_discount(hunter)\n"
     repo = make_repo(SHOP | {"covey.toml": rules, "vault/discount.py": hidden})
     (repo / "alias").symlink_to("vault")
     async with client(repo) as covey:
@@ -109,6 +109,7 @@ async def test_a_file_that_a_rule_denies_takes_no_place_in_any_result(make_repo,
             await covey.call("locate", question="apply_discount"),
         ):
             assert "shop/cart.py" in str(result) and "vault" not in str(result)
+        assert "No file has `hunter`" in (await covey.call("locate", question="hunter"))["answer"]
         with pytest.raises(CoveyError) as raised:
             await covey.call("grep", pattern="discount", path="alias/discount.py")
         assert raised.value.code == "denied"

@@ -11,7 +11,7 @@ from covey_agents.index.access import Indexes
 from covey_agents.index.ranking.query import Query, parse
 from covey_agents.search import graph, grep, hits, memory
 from covey_agents.search.filters import Filter, allowed_files, path_rules
-from covey_agents.search.locate import answer, candidates
+from covey_agents.search.locate import answer
 from covey_agents.search.nearby import Nearby
 from covey_agents.search.reranking import Reranker
 from covey_agents.search.sources import capabilities as outside
@@ -75,13 +75,12 @@ def build(settings: Settings) -> Agent:
         index = await indexes.open(ctx)
         readable = allowed_files(index, Filter(path_rules(ctx.scope.policy)))
         bonuses = await nearby.bonuses(ctx, index, question)
-        best, docs = candidates(index, parsed, readable, bonuses)
 
         def callers(path: str, name: str, limit: int) -> list[tuple[str, int, str]]:
             calls = graphs.callers(index.tree, path, name, limit, index.mentioning)
             return [call for call in calls if may_read(ctx.scope.policy, call[0])]
 
-        found = await asyncio.to_thread(answer, index, parsed, best, docs, callers)
+        found = await asyncio.to_thread(answer, index, parsed, readable, bonuses, callers)
         opening = _NO_MODEL if ctx.direct and ctx.scope.model is None else ""
         notes = [*found.notes, *nearby.take_notes(ctx)]
         return Answer(opening + found.answer, found.citations, notes)

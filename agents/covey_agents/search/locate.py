@@ -36,10 +36,14 @@ def candidates(
 
 
 def answer(
-    index: TreeIndex, query: Query, code: list[Ranked], docs: list[Ranked], callers: Callers
+    index: TreeIndex,
+    query: Query,
+    allowed: NDArray[np.bool_],
+    bonuses: Mapping[int, float],
+    callers: Callers,
 ) -> Answer:
-    relevance = Relevance(index, query)
-    passages = choose(code, docs, relevance)
+    relevance = Relevance(index, query, allowed)
+    passages = choose(*candidates(index, query, allowed, bonuses), relevance)
     if not passages:
         return Answer(_nothing(relevance.unknown_words))
     excerpts = Excerpts(index, query)

@@ -3,6 +3,9 @@
 `benchmarks/retrieval_fit.py` prints how these thresholds treat real and off-topic questions.
 """
 
+import numpy as np
+from numpy.typing import NDArray
+
 from covey_agents.index import terms
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
@@ -19,11 +22,12 @@ _MOST_WORDS = 50
 
 
 class Relevance:
-    def __init__(self, index: TreeIndex, query: Query) -> None:
+    def __init__(self, index: TreeIndex, query: Query, readable: NDArray[np.bool_]) -> None:
         words = list(dict.fromkeys(terms.words(query.title)))[:_MOST_WORDS]
         stems = {word: own[-1] for word in words if (own := terms.all_stems(word))}
         subject = [word for word, stem in stems.items() if stem not in STOP_WORDS]
-        known = set(index.find(Field.STEM, terms.keys([stems[w] for w in subject])).term.tolist())
+        term, file, _ = index.find(Field.STEM, terms.keys([stems[word] for word in subject]))
+        known = set(term[readable[file]].tolist())
         self.unknown_words = [word for place, word in enumerate(subject) if place not in known]
         names = (name for name, sureness in query.names.items() if sureness == 1)
         self._has_subject = (
