@@ -61,7 +61,9 @@ def _check_out(repository: Path, revision: str, target: Path) -> None:
         commit = _git("-C", str(repository), "rev-parse", "--verify", "--end-of-options", wanted)
     except CoveyError:
         raise CoveyError(Code.INVALID_INPUT, f"{repository} has no commit {revision!r}") from None
-    _git("clone", "--quiet", "--shared", "--no-checkout", "--", str(repository), str(target))
+    # With no remote called `origin`, it shares no memories with its source or with another run.
+    options = ("--quiet", "--shared", "--no-checkout", "--origin", "fixture")
+    _git("clone", *options, "--", str(repository), str(target))
     Git.of(target).run("-c", "core.autocrlf=false", "checkout", "--quiet", "--detach", commit)
 
 

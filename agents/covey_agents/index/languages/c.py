@@ -90,8 +90,8 @@ RULES = Rules(
 # body, which the grammar takes for its end.
 NOISE = (
     rb"(?m:^)(?:[A-Z][A-Z0-9_]*_(?:API|EXPORT)(?= +\w)"
-    rb"|\w+_\w+(?= +(?:(?:void|int|char|const|unsigned|struct) "
-    rb"|\w+[ *]+\(?\w+\)? ?\()))"
+    rb"|(?=\w*_)\w++(?= +(?:(?:void|int|char|const|unsigned|struct) "
+    rb"|\w++[ *]++\(?\w++\)? ?\()))"
     rb"|\((?<=(?:PUBLIC|EXPORT|EXTERN)\()[^()\n]*\)(?= +\w+ ?\()"
     rb"|/\*[^\n*]*\*/(?=[^\n]{0,200}\\\r?\n)"
 )

@@ -128,6 +128,9 @@ class Facts:
         found = index >= 0 and contains(self._variables[index][0], position)
         return self._variables[index][1] if found else None
 
+    def does_include(self, other: "Facts") -> bool:
+        return any(f"/{other.path}".endswith(f"/{name}") for name in self.includes)
+
     def base_edge(self, position: int) -> str | None:
         """`inherits` or `implements`, if the position is within the bases of a class."""
         bases = self.scope_at(position).bases

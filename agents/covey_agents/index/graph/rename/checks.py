@@ -8,10 +8,11 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
-from covey_agents.index.graph.hierarchy import family, overridden
+from covey_agents.index.graph.hierarchy import overridden
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.references import Reference, meaning, references, uses
 from covey_agents.index.graph.rename.edits import Edits, is_shared
+from covey_agents.index.graph.rename.family import family
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.values import Super, Symbol, merged, symbols_in
 from covey_agents.workspace.wording import shown
@@ -100,11 +101,8 @@ def _check_overrides(
 ) -> None:
     """A library goes on calling its method by the old name."""
     for symbol in symbols:
-        if (
-            symbol.is_member
-            and not overridden(graph, symbol)
-            and _says_it_overrides(graph, symbol, found)
-        ):
+        is_topmost = symbol.is_member and not overridden(graph, symbol)
+        if is_topmost and _says_it_overrides(graph, symbol, found):
             raise CoveyError(
                 Code.CONFLICT,
                 f"`{symbol.qualified}` at {shown(symbol.file.path)}:{symbol.line} overrides a "

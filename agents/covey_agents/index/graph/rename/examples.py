@@ -6,11 +6,11 @@ They are not parsed. So they are renamed only if nothing else has the name, as f
 import re
 from collections.abc import Iterator, Sequence
 
-from covey_agents.index.graph.hierarchy import namesakes
 from covey_agents.index.graph.references import Reference, Use, uses
+from covey_agents.index.graph.rename.family import namesakes
 from covey_agents.index.graph.rename.library_names import COMMON, folded
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.sources import REACH
+from covey_agents.index.graph.resolve.sources import line_before
 from covey_agents.index.graph.resolve.values import Symbol
 from covey_agents.index.paths import module_parts
 
@@ -27,7 +27,7 @@ def in_examples(graph: Resolver, symbols: Sequence[Symbol]) -> list[Reference]:
     first = symbols[0]
     if first.file.language.family not in _LINE or first.is_local or folded(first.name) in COMMON:
         return []
-    files = graph.sources.parsed(graph.sources.mentioning(first.name, first.file.language.family))
+    files = graph.sources.naming(first)
     found = [use for file in files for use in uses(file, first.name) if _is_example(use)]
     if not found or not set(namesakes(graph, first)) <= set(symbols):
         return []
@@ -39,7 +39,7 @@ def in_examples(graph: Resolver, symbols: Sequence[Symbol]) -> list[Reference]:
 
 
 def _before(use: Use) -> bytes:
-    return use.file.source[max(0, use.position - REACH) : use.position].rpartition(b"\n")[2]
+    return line_before(use.file.source, use.position)
 
 
 def _is_example(use: Use) -> bool:

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from covey_agents.index.graph.hierarchy import namesakes
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.parse.signatures import accepts
 from covey_agents.index.graph.references import Reference, Use, meaning, uses
+from covey_agents.index.graph.rename.family import namesakes
 from covey_agents.index.graph.rename.library import is_on_library_object
 from covey_agents.index.graph.rename.library_names import COMMON, folded
 from covey_agents.index.graph.resolve.resolver import Resolver
@@ -77,8 +77,7 @@ class Guesses:
 
     def _is_used_elsewhere(self) -> bool:
         """Whether the name is also that of a member which the repository does not define."""
-        sources, name = self._graph.sources, self._first.name
-        files = sources.parsed(sources.mentioning(name, self._first.file.language.family))
+        files, name = self._graph.sources.naming(self._first), self._first.name
         return any(self._shows_another(use) for file in files for use in uses(file, name))
 
     def _shows_another(self, use: Use) -> bool:

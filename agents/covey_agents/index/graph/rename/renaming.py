@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.hierarchy import family
 from covey_agents.index.graph.references import (
     references,
 )
 from covey_agents.index.graph.rename.checks import check, checked_name, verify
 from covey_agents.index.graph.rename.edits import edits_for
 from covey_agents.index.graph.rename.examples import in_examples
+from covey_agents.index.graph.rename.family import family
 from covey_agents.index.graph.rename.guesses import Guesses
 from covey_agents.index.graph.rename.leftovers import Undecided, undecided
 from covey_agents.index.graph.resolve.resolver import Resolver

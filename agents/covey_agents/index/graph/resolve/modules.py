@@ -64,12 +64,6 @@ class Modules:
             path = posixpath.dirname(path)
         return self._module_or_folder(_join(path, name), file)
 
-    def dotted_name(self, path: str) -> list[str]:
-        """The parts of the name that a Python file is imported by."""
-        root = next((each for each in _upwards(path) if not self._is_package(each)), "")
-        names = posixpath.splitext(posixpath.relpath(path, root or "."))[0].split("/")
-        return names[:-1] if names[-1] == "__init__" else names
-
     def _file(self, base: str, file: Facts) -> list[str]:
         options = (each.format(base).lstrip("/") for each in file.language.rules.module_files)
         return [path for path in options if path in self._sources.languages][:1]

@@ -1,7 +1,6 @@
 """From a token to what it names, through the scopes around it."""
 
 from collections.abc import Collection, Sequence
-from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -25,12 +24,17 @@ from covey_agents.index.graph.resolve.values import (
     merged,
     symbols_in,
 )
+from covey_agents.index.graph.resolve.visibility import (
+    is_past,
+    is_skipped,
+    is_visible,
+    kinds_ruled_out,
+    without,
+)
 from covey_agents.index.syntax import CLASS_KINDS, FUNCTION_KINDS
 
 if TYPE_CHECKING:
     from covey_agents.index.graph.resolve.resolver import Resolver
-
-_VALUES = frozenset({"variable", "field", "constant"})
 
 
 class Names:
@@ -86,14 +90,14 @@ class Names:
             in_header = position < scope.body_start
             if scope.kind == "class":
                 found = self._in_class(scope, name, position, called, innermost)
-            elif _is_skipped(scope, position):
+            elif is_skipped(scope, position):
                 continue
             elif scope.outer and scope.outer.get(name) == "global" and scope.parent:
                 return self.lookup(file, name, len(file.source))
             else:
                 found = self._in_scope(scope, name, position, called)
             found = found or self._in_owner(scope, name, position)
-            if found := _without(never, found):
+            if found := without(never, found):
                 return found
             innermost = innermost and in_header
         return self._graph.linker.undeclared(file, name, position)
@@ -138,7 +142,7 @@ class Names:
             return self.members((Namespace(((),)),), name, file)
         if position in file.labels:
             return self._label(file, token)
-        return self.lookup(file, name, position, called, _kinds_ruled_out(file, token))
+        return self.lookup(file, name, position, called, kinds_ruled_out(file, token))
 
     def _label(self, file: Facts, token: Node) -> Values:
         """`case NAME:` needs no qualifier for a constant of the enum that is switched on."""
@@ -168,14 +172,14 @@ class Names:
             return found
         if rules.explicit_self and innermost:
             bindings = scope.names.get(name, ())
-            if any("attribute" not in b.flags and _is_past(b, position) for b in bindings):
+            if any("attribute" not in b.flags and is_past(b, position) for b in bindings):
                 return self._graph.linker.meaning(Symbol(scope, name))
         return ()
 
     def _in_scope(self, scope: Scope, name: str, position: int, called: bool) -> Values:
         linker = self._graph.linker
         bindings = scope.names.get(name, ())
-        visible = any(_is_visible(binding, position, called) for binding in bindings)
+        visible = any(is_visible(binding, position, called) for binding in bindings)
         if visible and (found := linker.meaning(Symbol(scope, name))):
             return found
         return linker.beyond(scope, name, position)
@@ -236,54 +240,7 @@ class Names:
         return self._member(holder, name, file, called=False)
 
 
-def _kinds_ruled_out(file: Facts, token: Node) -> frozenset[str]:
-    """Where a language keeps types, macros and values apart, the syntax says which is meant."""
-    family, after = file.language.family, token.next_sibling
-    if family == "java":
-        is_constructed = after and after.next_sibling and after.next_sibling.type == "new"
-        return _VALUES if token.type == "type_identifier" or is_constructed else frozenset()
-    if family == "rust" and after and after.type == "!":
-        return _VALUES | FUNCTION_KINDS | {"parameter"}
-    if family in ("rust", "c") and nodes.opens_path(file.language.expressions, token):
-        # A capitalised parameter is a type's.
-        parameters = {"parameter"} if nodes.name_of(token).islower() else set()
-        return _VALUES | FUNCTION_KINDS | {"macro"} | parameters
-    return frozenset()
-
-
-def _without(kinds: Collection[str], values: Values) -> Values:
-    def is_ruled_out(value: Value) -> bool:
-        return isinstance(value, Symbol) and all(each.kind in kinds for each in value.bindings)
-
-    return tuple(filterfalse(is_ruled_out, values)) if kinds else values
-
-
-def _is_skipped(scope: Scope, position: int) -> bool:
-    """Whether code that is written in the scope cannot see its names."""
-    if scope.outside:
-        return nodes.contains(scope.outside, position)
-    in_header = position < scope.body_start
-    return scope.kind == "record" or (in_header and scope.file.language.rules.explicit_self)
-
-
 def _record_in(variant: Binding) -> Scope | None:
     """The fields of an enum's variant."""
     scope = variant.scope.file.scope_at(variant.whole.end_byte - 1)
     return scope if scope.kind == "record" else None
-
-
-def _is_past(binding: Binding, position: int) -> bool:
-    """Whether the binding has happened when the code at a position runs."""
-    return position >= (binding.value or binding.each or binding.whole).end_byte
-
-
-def _is_visible(binding: Binding, position: int, called: bool) -> bool:
-    rules = binding.scope.file.language.rules
-    if binding.kind == "import":  # `use name;` means the name as it is further out
-        return not (binding.member and binding.member.start_byte == position)
-    if binding.kind not in ("variable", "parameter") or binding.token.start_byte == position:
-        return True
-    if called and rules.implicit_self:
-        return False
-    ordered = rules.ordered_locals and binding.scope.kind not in ("module", "namespace")
-    return not ordered or binding.kind == "parameter" or _is_past(binding, position)

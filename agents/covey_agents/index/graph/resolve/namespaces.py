@@ -103,7 +103,7 @@ class Namespaces:
 def _is_one_unit(file: Facts, user: Facts) -> bool:
     """Whether `user` is the file itself, its header, or a file that includes it."""
     same_place = file.path.rpartition(".")[0] == user.path.rpartition(".")[0]
-    return same_place or any(f"/{file.path}".endswith(f"/{name}") for name in user.includes)
+    return same_place or user.does_include(file)
 
 
 def _is_internal(binding: Binding) -> bool:

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.parse.summary import Summary
+from covey_agents.index.graph.resolve.values import Symbol
 from covey_agents.index.languages import LANGUAGES
 from covey_agents.index.languages.language import Language
 from covey_agents.index.syntax import language_of
@@ -48,8 +49,11 @@ def occurrences(text: bytes, name: str) -> Iterator[int]:
 
 def line_at(text: bytes, position: int) -> bytes:
     """The line around a position, or as much of a very long one as is within reach."""
-    before = text[max(0, position - REACH) : position].rpartition(b"\n")[2]
-    return before + text[position : position + REACH].partition(b"\n")[0]
+    return line_before(text, position) + text[position : position + REACH].partition(b"\n")[0]
+
+
+def line_before(text: bytes, position: int) -> bytes:
+    return text[max(0, position - REACH) : position].rpartition(b"\n")[2]
 
 
 def stem(path: str) -> str:
@@ -134,6 +138,10 @@ class Sources:
             return self._scan(name, family)
         families = {language.family for language in self.languages.values()}
         return tuple(sorted(path for each in families for path in self._scan(name, each)))
+
+    def naming(self, symbol: Symbol) -> Iterator[Facts]:
+        """The files of its language that hold its name."""
+        return self.parsed(self.mentioning(symbol.name, symbol.file.language.family))
 
     def mentions(self, path: str, name: str) -> bool:
         return next(occurrences(self.text(path), name), None) is not None

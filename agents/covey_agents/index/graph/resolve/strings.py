@@ -7,12 +7,13 @@ from tree_sitter import Node
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.sources import REACH
+from covey_agents.index.graph.resolve.sources import REACH, line_before
 from covey_agents.index.graph.resolve.values import UNKNOWN, Module, Values, symbols_in
 from covey_agents.index.syntax import text_of
 
 _QUOTING = re.compile("comment|string|char")
 _CLOSED_QUOTES = re.compile(rb"""'(\\.|[^'\\])'|"(\\.|[^"\\])*"|/\*.*?\*/""")
+_PASTE = re.compile(rb" *##")
 _OPEN_QUOTE = re.compile(rb'"|//|/\*')
 _FORMATTERS = re.compile(
     r"print|format|write|panic|assert|unreachable|todo|bail|anyhow|error|warn|info|debug|trace"
@@ -33,39 +34,29 @@ def _in_macro(graph: Resolver, file: Facts, node: Node, position: int, name: str
     """A word in the body of a macro, or one that was hidden from the grammar as noise."""
     if _QUOTING.search(node.type):
         return ()
-    line_start = file.source.rfind(b"\n", max(0, position - REACH), position) + 1
-    before = _CLOSED_QUOTES.sub(b"", file.source[max(line_start, position - REACH) : position])
-    after = file.source[position + len(name) : position + REACH]
-    if (
-        _OPEN_QUOTE.search(before)
-        or before.rstrip().endswith(b"##")
-        or after.lstrip(b" ").startswith(b"##")
-    ):
+    before = _CLOSED_QUOTES.sub(b"", line_before(file.source, position)).rstrip()
+    is_pasted = before.endswith(b"##") or _PASTE.match(file.source, position + len(name))
+    if is_pasted or _OPEN_QUOTE.search(before):
         return ()
-    if before.rstrip().endswith((b".", b"->")):
+    if before.endswith((b".", b"->")):
         return UNKNOWN
     return graph.names.lookup(file, name, position)
 
 
 def _in_format(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
-    """Rust's `println!("{name}")`."""
+    """Rust's `println!("{name}")`, unless a `name = ...` follows."""
     arguments = content.parent and content.parent.parent
     macro = arguments and arguments.prev_named_sibling
-    if content.type != "string_content" or not macro or not _FORMATTERS.search(text_of(macro)):
+    if not (arguments and macro and _FORMATTERS.search(text_of(macro))):
         return ()
-    before, end = file.source[max(0, position - REACH) : position], position + len(name)
-    opened = (len(before) - len(before.rstrip(b"{"))) % 2
-    named_later = (
-        any(
-            text_of(n) == name and n.next_sibling and n.next_sibling.type == "="
-            for n in arguments.named_children
-        )
-        if arguments
-        else False
-    )
-    if opened and file.source[end : end + 1] in b"}:" and not named_later:
-        return graph.names.lookup(file, name, position)
-    return ()
+    before = line_before(file.source, position)
+    is_opened = (len(before) - len(before.rstrip(b"{"))) % 2
+    is_closed = file.source.startswith((b"}", b":"), position + len(name))
+    if not (is_opened and is_closed) or re.search(
+        rf",\s*{re.escape(name)}\s*=[^=]", text_of(arguments)
+    ):
+        return ()
+    return graph.names.lookup(file, name, position)
 
 
 def _in_script(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
