@@ -44,7 +44,7 @@ _FOLDER_ROLES = [(role, re.compile(pattern)) for role, pattern in _FOLDERS]
 _TEST_ROOT = re.compile(r"^test(ing|suite)?/|(^|/)src/test/|^(packages|crates)/[^/]+/test/")
 # In these layouts a folder's name is part of a package's name, as in `com/example`.
 _PACKAGE_ROOT = re.compile(r"(?<=src/main/)(java|kotlin|scala)/.*")
-_SIDE_FOLDER = re.compile(r"(?<![^/])(\.[^/]+|_?(?:legacy|deprecated|compat))/")
+_SIDE_FOLDER = re.compile(r"(?:.*/)?(\.[^/]+|_?(?:legacy|deprecated|compat))/")
 _VERSIONED = re.compile(r"((?:.*/)?)v([0-9]{1,4})/(.*)")
 
 
@@ -95,15 +95,21 @@ def module_parts(path: str) -> list[str]:
 def sidelined(paths: list[str], wanted: Container[str]) -> list[bool]:
     """Which paths give way to the others: those in a hidden, legacy or superseded folder, unless
     its name is `wanted`, and type stubs whose code is there too."""
-    present, superseded = set(paths), _superseded_folders(paths)
-    marks = []
-    for path in paths:
-        names = _SIDE_FOLDER.findall(path)
-        names += [name for folder, name in superseded.items() if path.startswith(folder)]
-        code = path.replace(".pyi", ".py").replace(".d.ts", ".js")
-        is_stub = code != path and code in present
-        marks.append(is_stub or any(name.lstrip("._") not in wanted for name in names))
-    return marks
+    folders = _side_folders(paths) | _superseded_folders(paths)
+    unwanted = tuple(folder for folder, name in folders.items() if name not in wanted)
+    return [path.startswith(unwanted) or _is_stub_of_one(path, paths) for path in paths]
+
+
+def _is_stub_of_one(path: str, paths: list[str]) -> bool:
+    if not path.endswith((".pyi", ".d.ts")):
+        return False
+    return path.replace(".pyi", ".py").replace(".d.ts", ".js") in paths
+
+
+def _side_folders(paths: list[str]) -> dict[str, str]:
+    """Hidden and legacy folders, each with its name."""
+    found = filter(None, map(_SIDE_FOLDER.match, paths))
+    return {folder[0]: folder[1].lstrip("._") for folder in found}
 
 
 def _superseded_folders(paths: list[str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,10 +87,16 @@ class TreeIndex:
 
     @cached_property
     def folders(self) -> Ints:
-        """A number for each file's folder."""
-        numbers: dict[str, int] = {}
-        folders = (path.rpartition("/")[0] for path in self.paths)
-        return np.array([numbers.setdefault(folder, len(numbers)) for folder in folders], np.intp)
+        """A number for each file's folder. All that hold no source file are number 0."""
+        folders = [path.rpartition("/")[0] for path in self.paths]
+        with_source = dict.fromkeys(compress(folders, self.is_source.tolist()))
+        numbers = {folder: number for number, folder in enumerate(with_source, 1)}
+        return np.array([numbers.get(folder, 0) for folder in folders], np.intp)
+
+    @cached_property
+    def folder_lengths(self) -> NDArray[np.float64]:
+        """Of the source files in each folder."""
+        return np.bincount(self.folders, self.lengths * self.is_source).astype(float)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

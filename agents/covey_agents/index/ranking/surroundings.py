@@ -1,5 +1,6 @@
 """What a shortlisted file's name and neighbours say about it."""
 
+import math
 from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
@@ -89,16 +90,10 @@ def _neighbours(names: list[_Name], first: Floats, roles: Ints) -> Signals:
 
 def _folder_topic(index: TreeIndex, stems: Weighted, files: Ints) -> Floats:
     """How much more the sources in each file's folder use the title's words than all sources do."""
-    folders, of_file = np.unique(index.folders[files], return_inverse=True)
-    # All other folders share the last column.
-    columns = np.full(len(index.live), len(folders))
-    columns[folders] = np.arange(len(folders))
-    columns, width = columns[index.folders], len(folders) + 1
+    lengths = index.folder_lengths
     term, file, times = only(stems.matches, stems.title[stems.matches.term] > 0)
-    cells = term * width + columns[file]
-    counts = summed(cells, times * index.is_source[file], len(stems.keys) * width).reshape(
-        -1, width
-    )
-    lengths = summed(columns, index.lengths * index.is_source, width)
-    expected = np.outer(counts.sum(1) + 1, (lengths + _LEAST_FOLDER_WORDS) / (lengths.sum() + 1))
-    return scaled((stems.title @ np.log1p(counts / expected))[of_file])
+    cells, shape = term * len(lengths) + index.folders[file], (len(stems.keys), len(lengths))
+    counts = summed(cells, times * index.is_source[file], math.prod(shape)).reshape(shape)
+    own = index.folders[files]
+    shares = (lengths[own] + _LEAST_FOLDER_WORDS) / (lengths.sum() + 1)
+    return scaled(stems.title @ np.log1p(counts[:, own] / np.outer(counts.sum(1) + 1, shares)))
