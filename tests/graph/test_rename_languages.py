@@ -252,6 +252,13 @@ CASES = {
         "old",
         {"src/lib.rs": "fn «old»() { old!(«old»()); }\nmacro_rules! m { () => ($crate::«old»()) }"},
     ),
+    "a rust macro named after a method": (
+        "old",
+        {
+            "src/lib.rs": "macro_rules! «old» { () => () }",
+            "src/a.rs": "fn f() { «old»!(); g().old(); old(); }",
+        },
+    ),
     "rust's constants": (
         "ast::Old",
         {
@@ -372,6 +379,14 @@ CASES = {
             "lib.h": "typedef struct «old» «old»;\n«old» *make(void);\n",
             "lib.c": '#include "lib.h"\nstruct «old» { int n; };\n«old» *make(void) {}\n',
             "other.c": "struct old { int m; };\n",
+        },
+    ),
+    "a c macro that stands in for a function": (
+        "lib.c:old",
+        {
+            "conf.h": "struct s {\n#define «old» prefixed\nint n; };\n",
+            "lib.h": '#include "conf.h"\nint «old»(void);\n',
+            "lib.c": '#include "lib.h"\nint «old»(void) { return «old»(); }\n',
         },
     ),
     "c fields": (

@@ -1,6 +1,7 @@
 """The definitions that must be renamed together."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, product
 
@@ -8,7 +9,7 @@ from covey_agents.index.graph.hierarchy import descendants, implements, member_k
 from covey_agents.index.graph.parse.signatures import arity
 from covey_agents.index.graph.references import meaning, uses
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.resolve.sources import is_header, stem
 from covey_agents.index.graph.resolve.values import Symbol, distinct, merged, symbols_in
 
 
@@ -16,7 +17,12 @@ def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
     """All that must keep one name with it: overrides up and down, stubs, and the like."""
     others = namesakes(graph, symbol)
     found = {symbol: None}
-    groups = [*_stubbed(others), _opaque(others), *_united(graph, symbol)]
+    groups = [
+        *_stubbed(others),
+        _opaque(others),
+        *_redefined(graph, symbol),
+        *_united(graph, symbol),
+    ]
     if symbol.is_member:
         groups += ({each, *overridden(graph, each)} for each in others)
     _join(found, groups)
@@ -119,6 +125,16 @@ def _opaque(symbols: Sequence[Symbol]) -> set[Symbol]:
         if struct.kind == "struct" and struct.file.does_include(typedef.file)
         for each in (typedef, struct)
     }
+
+
+def _redefined(graph: Resolver, symbol: Symbol) -> Iterator[set[Symbol]]:
+    """A header's macro replaces its name in the headers beside it: `#define open open64`."""
+    by_folder: defaultdict[str, set[Symbol]] = defaultdict(set)
+    for file in graph.sources.naming(symbol) if symbol.file.language.family == "c" else ():
+        if is_header(file.path) and symbol.name in file.module.names:
+            declared = graph.classes.canonical(Symbol(file.module, symbol.name))
+            by_folder[posixpath.dirname(file.path)].update(declared)
+    return (group for group in by_folder.values() if any(each.kind == "macro" for each in group))
 
 
 def _module(symbol: Symbol) -> tuple[str, str]:

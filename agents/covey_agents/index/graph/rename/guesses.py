@@ -121,7 +121,8 @@ def _has_form_of(symbol: Symbol, use: Reference) -> bool:
     if not use.is_token:
         return True  # a macro's body sees the names of whichever file it is used in
     if not symbol.is_member:
-        return symbol.kind == "macro" and use.edge == "calls"
+        after = use.node.next_sibling
+        return symbol.kind == "macro" and after is not None and after.type == "!"
     if use.position in use.file.labels:
         return symbol.kind == "constant"
     if not use.follows_dot or use.position in use.file.keys:

@@ -1,11 +1,10 @@
 """Top-level names that other files see with no import, as in Java, C, C++, C#, Ruby and PHP."""
 
-import posixpath
 from typing import TYPE_CHECKING
 
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Binding, Facts, Scope
-from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.resolve.sources import is_header, stem
 from covey_agents.index.graph.resolve.values import (
     Memo,
     Namespace,
@@ -109,8 +108,7 @@ def _is_one_unit(file: Facts, user: Facts) -> bool:
 def _is_internal(binding: Binding) -> bool:
     """Whether it is hidden from other files. A header's definitions belong to its includers."""
     file, position = binding.scope.file, binding.token.start_byte
-    in_header = posixpath.splitext(file.path)[1].startswith((".h", ".i"))
-    if file.language.rules.imports != "include" or in_header:
+    if file.language.rules.imports != "include" or is_header(file.path):
         return False
     if file.language.family == "c" and binding.kind not in ("function", "method", "variable"):
         return True

@@ -56,6 +56,10 @@ def line_before(text: bytes, position: int) -> bytes:
     return text[max(0, position - REACH) : position].rpartition(b"\n")[2]
 
 
+def is_header(path: str) -> bool:
+    return posixpath.splitext(path)[1].startswith((".h", ".i"))
+
+
 def stem(path: str) -> str:
     return posixpath.basename(path).partition(".")[0]
 
