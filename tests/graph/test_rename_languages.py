@@ -105,6 +105,7 @@ CASES = {
         {
             "a.ts": """\
                 class Cat { «old»() {} }
+                namespace Dog { export type Kind = 1 }
                 class Dog { «old»() {} }
                 class Car { old() {} }
                 type Pet = Cat | Dog;

@@ -9,6 +9,7 @@ from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Binding, Facts, Scope, header_key, method_key
 from covey_agents.index.graph.resolve.values import (
     EXTERNAL,
+    MAX_COMPARED,
     UNKNOWN,
     Container,
     Instance,
@@ -212,7 +213,9 @@ class Names:
                 return EXTERNAL if file.language.rules.imports != "crate" else UNKNOWN
             case Super():
                 return graph.classes.member(value.of, name, called, inherited=True) or UNKNOWN
-            case Symbol() if value.kind == "namespace":
+            case Symbol() if any(
+                each.kind == "namespace" for each in value.bindings[:MAX_COMPARED]
+            ):
                 return graph.linker.in_inline_module(value, name) or UNKNOWN
         owner = value.of if isinstance(value, Instance) else value
         is_prototype = name == "prototype" and file.language.rules.rebinds_this

@@ -9,6 +9,7 @@ from covey_agents.index.graph.parse.facts import Binding, Facts, Scope
 
 # A generated file may assign one name thousands of times.
 MAX_COMPARED = 50
+_SECONDARY = ("import", "declaration", "namespace")
 
 
 class Symbol:
@@ -46,7 +47,7 @@ class Symbol:
         """The one that a reader would call the definition."""
         return min(
             self.bindings[:MAX_COMPARED],
-            key=lambda each: (each.kind in ("import", "declaration"), "attribute" in each.flags),
+            key=lambda each: (each.kind in _SECONDARY, "attribute" in each.flags),
         )
 
     @property
