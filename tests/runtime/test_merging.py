@@ -41,6 +41,21 @@ async def test_edits_that_git_cannot_merge_are_redone_on_the_merged_tree(covey):
     assert text == LINES.upper()
 
 
+async def test_many_chains_of_changes_all_arrive_beside_ones_that_are_redone(covey):
+    chains = [
+        change
+        for n in range(40)
+        for change in (
+            step(f"w{n}", "write_file", path=f"d/{n}.txt", content="draft\n"),
+            step(f"f{n}", "edit_file", [f"w{n}"], path=f"d/{n}.txt", old="draft", new=f"final {n}"),
+        )
+    ]
+    clashing = [edit(f"e{n}", f"line {n}", f"LINE {n}") for n in range(3)]
+    patch = (await run(covey, *chains[:30], *clashing, *chains[30:])).patch
+    added = {line[1:] for line in patch.splitlines() if line[0] == "+" and line[:3] != "+++"}
+    assert added == {*(f"final {n}" for n in range(40)), "LINE 0", "LINE 1", "LINE 2"}
+
+
 async def test_a_step_sees_only_what_it_needs(covey):
     outcome = await run(covey, edit("e", "line 1", "one"), step("read", "read_file", path="a.txt"))
     assert outcome.steps[1].output == LINES and "+one" in outcome.patch

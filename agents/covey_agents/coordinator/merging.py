@@ -22,23 +22,32 @@ class Change(BaseModel):
 
 async def merge_changes(ctx: Context, trees: Trees, changes: list[Change]) -> list[str]:
     """Returns the steps that were redone. On a conflict, the tree has all the other changes."""
-    start, redone, conflicts = ctx.tree, [], {}
-    await trees.fetch(ctx.bus, start)
-    for change in changes:
-        for tree in (change.before, change.after):
-            await trees.fetch(ctx.bus, tree)
+    from covey_agents.workspace.merge import merge_all
+
+    start = ctx.tree
+    redone: list[str] = []
+    conflicts: dict[str, list[str]] = {}
+    for tree in dict.fromkeys([start, *(t for c in changes for t in (c.before, c.after))]):
+        await trees.fetch(ctx.bus, tree)
+
+    async def absorb(group: list[Change]) -> None:
+        """All at once, or else by halves, down to the steps that conflict."""
+        spans = [(change.before, change.after) for change in group]
         try:
-            ctx.tree = await asyncio.to_thread(
-                trees.store.merge, change.before, ctx.tree, change.after
-            )
+            ctx.tree = await asyncio.to_thread(merge_all, trees.store, ctx.tree, spans)
         except CoveyError as error:
             if error.code != Code.CONFLICT:
                 raise
+            if half := len(group) // 2:
+                await absorb(group[:half])
+                return await absorb(group[half:])
             await trees.share(ctx.bus, ctx.tree, start)
-            if await _redo(ctx, trees, change):
-                redone.append(change.step)
+            if await _redo(ctx, trees, group[0]):
+                redone.append(group[0].step)
             else:
-                conflicts[change.step] = list(error.details or [])
+                conflicts[group[0].step] = list(error.details or [])
+
+    await absorb(changes)
     await trees.share(ctx.bus, ctx.tree, start)
     if conflicts:
         step, paths = next(iter(conflicts.items()))

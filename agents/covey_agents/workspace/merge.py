@@ -1,5 +1,7 @@
 """Three-way merges. libgit2 does the work, on trees cut down to the paths that changed."""
 
+from collections.abc import Iterable
+
 import pygit2
 
 from covey_agents.workspace.disk import io_error
@@ -19,10 +21,37 @@ def merge_trees(store: Store, base: str, ours: str, theirs: str) -> str:
     return _merge_folders(store, base, ours, theirs, files)
 
 
+def merge_all(store: Store, ours: str, changes: Iterable[tuple[str, str]]) -> str:
+    """Merges each change, a tree before and a tree after, given in the order they were made.
+
+    One merge costs as much as all that both sides hold, so thousands in a row would be quadratic.
+    """
+    # A change that starts where another ends only lengthens that one.
+    spans: list[list[str]] = []
+    ending_at: dict[str, list[str]] = {}
+    for before, after in changes:
+        if (span := ending_at.pop(before, None)) is None:
+            spans.append(span := [before, after])
+        span[1], ending_at[after] = after, span
+    siblings: dict[str, list[str]] = {}
+    for before, after in spans:
+        siblings.setdefault(before, []).append(after)
+    for before, afters in siblings.items():
+        ours = merge_trees(store, before, ours, _merge_by_halves(store, before, afters))
+    return ours
+
+
 def only(store: Store, tree: str, paths: set[str]) -> str:
     """A tree of the files and links that `tree` has at `paths`."""
     entries = {path: store.entry(tree, path) for path in paths}
     return store.write(EMPTY_TREE, {p: e for p, e in entries.items() if e and e.mode != FOLDER})
+
+
+def _merge_by_halves(store: Store, base: str, trees: list[str]) -> str:
+    if (half := len(trees) // 2) == 0:
+        return trees[0]
+    left, right = (_merge_by_halves(store, base, part) for part in (trees[:half], trees[half:]))
+    return merge_trees(store, base, left, right)
 
 
 def _merge_files(store: Store, base: str, ours: str, theirs: str) -> str:
