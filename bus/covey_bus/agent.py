@@ -7,11 +7,11 @@ import os
 import signal
 import socket
 import time
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import structlog
 
@@ -30,8 +30,23 @@ from covey_protocol.facts import VERSION
 
 log = structlog.get_logger()
 
+T = TypeVar("T")
+
 IDLE_SECONDS = 60
 DRAIN_SECONDS = 30
+
+
+class Threads(ThreadPoolExecutor):
+    """An asyncio future cannot hold `StopIteration`, so whoever awaited one would wait for ever."""
+
+    def submit(self, work: Callable[..., T], /, *args: Any, **keywords: Any) -> Future[T]:
+        def guarded() -> T:
+            try:
+                return work(*args, **keywords)
+            except StopIteration as error:
+                raise RuntimeError("StopIteration was raised") from error
+
+        return super().submit(guarded)
 
 
 class Agent(Declaration):
@@ -61,7 +76,7 @@ class Agent(Declaration):
 
         async def main() -> None:
             loop = asyncio.get_running_loop()
-            loop.set_default_executor(ThreadPoolExecutor(sum(self.slots.values())))
+            loop.set_default_executor(Threads(sum(self.slots.values())))
             for number in (signal.SIGTERM, signal.SIGINT):
                 loop.add_signal_handler(number, self.stop)
             await self.serve(address)

@@ -14,7 +14,7 @@ from covey.client import Client
 from covey.local.stack import Stack
 from covey_agents.config.load import state_folder
 from covey_agents.programs import provide
-from covey_bus.agent import Agent
+from covey_bus.agent import Agent, Threads
 from covey_bus.calling import output_of
 from covey_protocol.facts import Decision, Progress, Question
 from covey_protocol.outcome import Outcome
@@ -111,6 +111,7 @@ def serve_agent(
 @contextmanager
 def _loop_in_thread() -> Iterator[asyncio.AbstractEventLoop]:
     loop = asyncio.new_event_loop()
+    loop.set_default_executor(Threads())
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:

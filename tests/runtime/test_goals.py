@@ -166,7 +166,12 @@ async def test_bad_calls_are_refused_before_anything_runs(bus, capability, args,
 
 @pytest.mark.parametrize(
     ("capability", "words"),
-    [("buggy", "ZeroDivision"), ("unsendable", "JSON"), ("quitter", "exited with 3")],
+    [
+        ("buggy", "ZeroDivision"),
+        ("unsendable", "JSON"),
+        ("quitter", "exited with 3"),
+        ("exhausted", "StopIteration"),
+    ],
 )
 async def test_a_bug_in_a_handler_fails_only_its_call(bus, capability, words):
     outcome = await run(bus, step("a", capability))

@@ -87,6 +87,11 @@ def buggy() -> float:
 
 
 @agent.capability(effect="read")
+def exhausted():
+    return next(iter([]))
+
+
+@agent.capability(effect="read")
 def quitter():
     sys.exit(3)
 
