@@ -16,6 +16,7 @@ from covey.drafting import as_plan, budget_of, checked_attempts, checked_text, p
 from covey.goal import Goal
 from covey.local.stack import Stack
 from covey.patches import recover
+from covey.retrying import next_run
 from covey_agents.config.load import load_settings
 from covey_agents.config.settings import Settings
 from covey_agents.models.profile import save_profile
@@ -31,7 +32,6 @@ from covey_protocol.errors import Code, CoveyError
 from covey_protocol.outcome import GoalSummary
 from covey_protocol.plan import Plan
 from covey_protocol.policy import Mode
-from covey_protocol.resume import resumption_of
 from covey_protocol.scope import Scope
 from covey_protocol.workspace import Workspace
 
@@ -183,17 +183,11 @@ class Client(BusClient[Goal]):
     async def retry(self, goal: str, attended: bool | None = None) -> Goal:
         """Runs a failed or cancelled goal again, without redoing the steps that succeeded.
 
-        It takes today's model, and today's budget, in case those were what failed.
+        It takes today's model and policy rules, and today's budget if its own ran out.
         """
-        again = resumption_of(await (await self.goal(goal)).state())
-        policy = again.scope.policy
-        patience = policy_of(self.settings, policy.mode, attended).patience
-        again.scope = structs.replace(
-            again.scope,
-            model=await self._model() or again.scope.model,
-            budget=self.settings.budget,
-            policy=structs.replace(policy, patience=patience),
-        )
+        state, store = await (await self.goal(goal)).state(), self.trees.store
+        again = await asyncio.to_thread(next_run, state, store, self.settings, self.root, attended)
+        again.scope = structs.replace(again.scope, model=await self._model() or again.scope.model)
         return await self.start(again)
 
     async def goals(self, here: bool = False) -> list[GoalSummary]:

@@ -97,9 +97,15 @@ class Goal(GoalHandle):
         if outcome.root != (workspace.root if workspace else None):
             raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} belongs to {outcome.root}")
         said = outcome.answer or (outcome.error.message if outcome.error else "")
+        receipt = receipt_of(self._trees.store, self.id)
+        if receipt.undone:
+            said += "\n\n(The user undid these changes.)"
+        elif outcome.applied and not receipt.whole:
+            said += "\n\n(The user took only some of these changes.)"
         conversation = [*state.goal.scope.earlier, Exchange(outcome.goal, said)]
         sequel.scope = structs.replace(sequel.scope, earlier=conversation)
-        if outcome.patch and not outcome.applied and outcome.base and outcome.tree and sequel.base:
+        pending = outcome.patch and not outcome.applied and not receipt.undone
+        if pending and outcome.base and outcome.tree and sequel.base:
             try:
                 sequel.tree = self._trees.store.merge(outcome.base, sequel.base, outcome.tree)
             except CoveyError as error:

@@ -115,7 +115,7 @@ class Patch:
                 prune=made,
                 permissions={p: bits for layer in layers for p, bits in layer.permissions.items()},
             )
-            return self._commit(plan, Receipt())
+            return self._commit(plan, Receipt(undone=True))
 
     def commit(self, branch: str, message: str, selection: Selection | None = None) -> str:
         """Commits the patch on top of HEAD as a new branch, and returns the commit's id."""

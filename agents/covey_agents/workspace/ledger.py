@@ -41,6 +41,7 @@ class Receipt(Struct, frozen=True):
     """The tree whose patch was applied. A retried goal ends on another."""
     whole: bool = False
     """All of the patch is applied, not only a selection."""
+    undone: bool = False
     version: Literal[1] = 1
 
 
