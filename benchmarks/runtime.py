@@ -26,6 +26,8 @@ from covey_bus.layout import LOG
 from covey_bus.stream import Stream
 
 TEXT = os.urandom(512).hex()
+# An idle server collects garbage every two minutes, and its buffers outlive one collection.
+SERVER_SETTLES_SECONDS = 280
 
 
 def step(name, needs=()):
@@ -118,27 +120,27 @@ async def limits(covey, _):
     print_table(["One goal", "Seconds"], rows)
 
 
-async def soak(covey, _, goals=100_000):
+async def soak(covey, _):
     async def measure(done):
         while (await Stream(covey.bus.connection, LOG).extent()).messages:
             await asyncio.sleep(1)
-        await asyncio.sleep(130)  # The server's runtime returns memory after two minutes.
-        latency = await median_time(lambda: run(covey, fan(5, ["head"])), 300)
+        await asyncio.sleep(SERVER_SETTLES_SECONDS)
         cards = await covey.agents()
         coordinator = psutil.Process(next(card.pid for card in cards if card.role == "coordinator"))
         server = next(p for p in coordinator.parent().children() if p.name() == "nats-server")
         worker = psutil.Process(next(card.pid for card in cards if card.role == "bench"))
-        memory = (f"{p.memory_info().rss >> 20}" for p in (coordinator, worker, server))
+        memory = [p.memory_info().rss >> 20 for p in (coordinator, worker, server)]
+        latency = await median_time(lambda: run(covey, fan(5, ["head"])), 300)
         return [f"{done:,}", f"{latency * 1000:.1f}", *memory]
 
+    rows, done = [], 0
     async with workers(covey, 1):
-        for _ in range(5):
-            await many(covey)
-        rows, started = [await measure(1000)], time.monotonic()
-        for _ in range(goals // 200):
-            await many(covey)
-        print(f"{goals:,} goals took {time.monotonic() - started:.0f} s.\n")
-        rows.append(await measure(goals + 1000))
+        for goals in (1000, 20_000, 80_000):
+            started = time.monotonic()
+            for _ in range(goals // 200):
+                await many(covey)
+            print(f"{goals:,} goals took {time.monotonic() - started:.0f} s.\n", flush=True)
+            rows.append(await measure(done := done + goals))
     print_table(["Goals so far", "One goal, ms", "Coordinator MB", "Worker MB", "Server MB"], rows)
 
 
