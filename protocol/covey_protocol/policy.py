@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from covey_protocol import path_patterns
+
 Effect = Literal["read", "write", "execute", "network"]
 Action = Literal["allow", "ask", "deny"]
 Mode = Literal["auto", "interactive"]
@@ -17,13 +19,20 @@ COMMAND_SEPARATORS = re.compile(r"[;&|\n`()]+")
 
 
 class Rule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Applies to a call that matches every field given. Patterns are shell wildcards."""
+    """Applies to a call that matches every field given.
+
+    `path` is a pattern as in `.gitignore`. `capability` and `command` are shell wildcards.
+    """
 
     action: Action
     effect: Effect | None = None
     capability: str | None = None
     path: str | None = None
     command: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.path is not None:
+            path_patterns.check(self.path)
 
 
 class Policy(Struct, frozen=True, omit_defaults=True):
@@ -119,11 +128,11 @@ def _matches(rule: Rule, request: Request) -> bool:
     # A rule that permits must cover every part of the call; one that restricts, any part.
     covers = all if rule.action == "allow" else any
     if rule.path is not None:
-        pattern = posixpath.normpath(rule.path)
         # Moving or deleting a folder reaches all that is in it.
         sweeps = rule.action != "allow" and request.effect == "write"
-        hits = [_covers(pattern, path) for path in request.reached] + [
-            _covers(pattern, path) or (sweeps and _is_below(pattern, path))
+        hits = [path_patterns.covers(rule.path, path) for path in request.reached] + [
+            path_patterns.covers(rule.path, path)
+            or (sweeps and path_patterns.is_below(rule.path, path))
             for path in _named_paths(request)
         ]
         if not (hits and covers(hits)):
@@ -142,15 +151,6 @@ def _effects(rule: Rule, request: Request) -> set[Effect]:
     if request.effect == "execute" and request.reached and rule.path and rule.action != "allow":
         effects.add("write")
     return effects
-
-
-def _covers(pattern: str, path: str) -> bool:
-    """A pattern that names a folder covers its content."""
-    return _like(path, pattern) or _like(path, f"{pattern}/*")
-
-
-def _is_below(pattern: str, folder: str) -> bool:
-    return pattern.casefold().startswith(f"{folder.casefold()}/")
 
 
 def _like(text: str, pattern: str) -> bool:

@@ -47,7 +47,7 @@ def test_a_path_rule_holds_however_the_path_is_spelt(path):
     assert action(edit("dbx/x.sql"), Rule("deny", path="db/*")) == "allow"
 
 
-@pytest.mark.parametrize("pattern", ["app/db", "app/db/", "./app/db/*"])
+@pytest.mark.parametrize("pattern", ["app/db", "app/db/", "./app/db/*", "/app/db/", "app/db/**"])
 def test_a_rule_for_a_folder_guards_its_content_and_the_folders_above(pattern):
     def delete(path):
         return Request("delete_path", {"path": path}, "write", True, root="/repo")
@@ -56,6 +56,37 @@ def test_a_rule_for_a_folder_guards_its_content_and_the_folders_above(pattern):
         assert action(call, Rule("deny", path=pattern)) == "deny"
     assert action(edit("app/dbx"), Rule("deny", path=pattern)) == "allow"
     assert action(delete("app"), Rule("allow", path=pattern), mode="interactive") == "ask"
+
+
+PATHS = ("db/a.sql", "db/v1/b.sql", "app/db/c.sql", "app/d.py")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "covered"),
+    [
+        ("db", "abc"),
+        ("db/", "abc"),
+        ("**/db/**", "abc"),
+        ("*.SQL", "abc"),
+        ("/db/", "ab"),
+        ("./db", "ab"),
+        ("db/*", "ab"),
+        ("db/**/*.sql", "ab"),
+        ("db/*.sql", "a"),
+        ("d.py", "d"),
+        ("/d.py", ""),
+        (".", "abcd"),
+    ],
+)
+def test_a_path_means_what_it_does_in_gitignore(pattern, covered):
+    denied = [p for p in PATHS if action(edit(p), Rule("deny", path=pattern)) == "deny"]
+    assert "".join(path.rpartition("/")[2][0] for path in denied) == covered
+
+
+@pytest.mark.parametrize("pattern", ["", " ", "!db", "# db", "db\\"])
+def test_a_path_that_can_match_nothing_is_refused(pattern):
+    with pytest.raises(ValueError, match="pattern|match nothing"):
+        Rule("deny", path=pattern)
 
 
 @pytest.mark.parametrize("command", ["git push", "make && git  push -f", "echo $(git push)"])

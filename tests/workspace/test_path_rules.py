@@ -85,3 +85,14 @@ async def test_a_change_through_a_link_is_asked_about_once(covey):
     outcome = await (await covey.submit(plan=plan, attended=True)).attend(grant)
     assert "+never" in outcome.patch
     assert len(asked) == 2 and asked[0].endswith("it would change ci.yml")
+
+
+@pytest.mark.parametrize("pattern", ["/db/", "**/v1/**", "{root}/schema"])
+async def test_a_rule_may_be_written_as_in_gitignore_or_in_full(client, make_repo, pattern):
+    root = make_repo(FILES)
+    (root / "db").symlink_to("schema/v1")
+    rule = f'action = "deny"\neffect = "write"\npath = "{pattern.format(root=root)}"\n'
+    write_files(root, {"covey.toml": f"[[policy.rules]]\n{rule}"})
+    async with client(root) as covey:
+        plan = in_order(shell("echo drop >> schema/v1/a.sql"))
+        assert (await (await covey.submit(plan=plan)).result()).error.code == "denied"

@@ -71,8 +71,12 @@ def _by_real_names(view: View, rules: list[Rule]) -> Iterator[Rule]:
         if rule.path and rule.action != "allow":
             names = posixpath.normpath(rule.path).split("/")
             plain = list(takewhile(lambda name: glob.escape(name) == name, names))
-            if (real := _real(view, "/".join(plain))) != "/".join(plain):
-                yield replace(rule, path=posixpath.join(glob.escape(real), *names[len(plain) :]))
+            spelt = "/".join(plain)
+            # A leading `/` stands for the repository's root, but a full path is understood too.
+            for start in dict.fromkeys((spelt.lstrip("/"), spelt)):
+                if (real := _real(view, start)) != start:
+                    path = posixpath.join("/", glob.escape(real), *names[len(plain) :])
+                    yield replace(rule, path=path)
 
 
 def _real(view: View, path: str) -> str:
