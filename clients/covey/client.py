@@ -12,7 +12,7 @@ from msgspec import structs
 
 from covey.attachments import upload
 from covey.discovery import Announce, join, named_bus
-from covey.drafting import as_plan, budget_of, checked_attempts, checked_text, policy_of
+from covey.drafting import as_plan, budget_of, checked_options, checked_text, policy_of
 from covey.goal import Goal
 from covey.local.stack import Stack
 from covey.patches import recover
@@ -131,7 +131,7 @@ class Client(BusClient[Goal]):
         no_plan: bool = False,
         mode: Mode | None = None,
         attended: bool | None = None,
-        attach: Iterable[str | Path] = (),
+        attach: str | Path | Iterable[str | Path] = (),
         follows: str | None = None,
         attempts: int = 1,
         priority: int = 0,
@@ -142,8 +142,19 @@ class Client(BusClient[Goal]):
         `attended` says that someone will answer its approvals; by default, only in interactive
         mode. `follows` names an earlier goal whose conversation and unapplied work it continues.
         """
+        given = checked_options(
+            goal=goal,
+            kind=kind,
+            check=check,
+            no_plan=no_plan,
+            mode=mode,
+            follows=follows,
+            attempts=attempts,
+            priority=priority,
+        )
         text = checked_text(goal, needed=plan is None)
-        if plan is not None and no_plan:
+        files = [attach] if isinstance(attach, str | Path) else attach
+        if plan is not None and given.no_plan:
             raise CoveyError(Code.INVALID_INPUT, "give a plan or ask for none, not both")
         if plan is None and self.root is None:
             raise CoveyError(Code.INVALID_INPUT, "a goal in words needs a repository: pass `repo`")
@@ -156,7 +167,7 @@ class Client(BusClient[Goal]):
             check=self.settings.check if check is None else check.strip() or None,
             policy=policy_of(self.settings, mode, attended, read_only=kind == "ask"),
             budget=budget_of(self.settings, budget),
-            attachments=[await upload(self.bus, Path(path)) for path in attach],
+            attachments=[await upload(self.bus, Path(path)) for path in files],
         )
         fact = facts.Goal(
             id=new_id(),
@@ -166,9 +177,9 @@ class Client(BusClient[Goal]):
             tree=self.tree,
             plan=plan,
             own_plan=plan is not None,
-            single_step=no_plan,
-            attempts=checked_attempts(attempts),
-            priority=priority,
+            single_step=given.no_plan,
+            attempts=given.attempts,
+            priority=given.priority,
         )
         if follows:
             await (await self.goal(follows)).hand_on_to(fact)

@@ -1,10 +1,10 @@
 """Checks what a user asks for, and puts it in the terms of the protocol."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import structs
+from msgspec import Meta, Struct, structs
 
 from covey_agents.config.settings import Settings
 from covey_protocol.budget import Budget
@@ -18,6 +18,23 @@ MAX_ATTEMPTS = 16
 APPROVAL_SECONDS = 7 * 24 * 3600
 
 
+class Options(Struct, frozen=True):
+    """What `Client.submit` is given as plain values."""
+
+    goal: str
+    kind: Literal["ask", "change"]
+    check: str | None
+    no_plan: bool
+    mode: Mode | None
+    follows: str | None
+    attempts: Annotated[int, Meta(ge=1, le=MAX_ATTEMPTS)]
+    priority: int
+
+
+def checked_options(**given: Any) -> Options:
+    return typed(given, Options, Code.INVALID_INPUT, "cannot submit the goal")
+
+
 def checked_text(text: str, needed: bool = True) -> str:
     text = text.encode(errors="replace").decode().strip()
     if needed and not text:
@@ -28,12 +45,6 @@ def checked_text(text: str, needed: bool = True) -> str:
             f"the goal has {len(text)} characters; the limit is {MAX_GOAL_CHARACTERS}",
         )
     return text
-
-
-def checked_attempts(attempts: int) -> int:
-    if not 1 <= attempts <= MAX_ATTEMPTS:
-        raise CoveyError(Code.INVALID_INPUT, f"attempts must be from 1 to {MAX_ATTEMPTS}")
-    return attempts
 
 
 def as_plan(plan: Plan | Mapping[str, Any]) -> Plan:
@@ -60,7 +71,5 @@ def policy_of(
 ) -> Policy:
     """With nobody attending, an approval is refused at once."""
     mode = mode or settings.policy.mode
-    if mode not in get_args(Mode):
-        raise CoveyError(Code.INVALID_INPUT, f"mode is {' or '.join(get_args(Mode))}")
     attended = mode == "interactive" if attended is None else attended
     return Policy(mode, read_only, settings.policy.rules, APPROVAL_SECONDS if attended else 0)

@@ -180,6 +180,21 @@ async def test_a_bug_in_a_handler_fails_only_its_call(bus, capability, words):
         await bus.call(capability)
 
 
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"goal": None},
+        {"check": ["pytest"]},
+        {"kind": "query"},
+        {"attempts": 0},
+        {"priority": "high"},
+    ],
+)
+async def test_an_option_of_the_wrong_kind_is_named(bus, wrong):
+    with pytest.raises(CoveyError, match=f" in {next(iter(wrong))}"):
+        await bus.submit(plan={"steps": [step("a", "echo")]}, **wrong)
+
+
 async def test_calls_cannot_nest_without_end(bus):
     assert await bus.call("countdown", n=5) == 5
     assert (await run(bus, step("a", "countdown", n=50))).error.code == "too_large"
