@@ -24,6 +24,7 @@ from covey_protocol.facts import AnyMessage, Result, Stop, Task
 log = structlog.get_logger()
 
 REMEMBERED_STOPS = 50_000
+CLEAN_UP_SECONDS = 3
 STOPPED = Failure(Code.CANCELLED, "the call was cancelled")
 
 Identity = tuple[str | None, str]
@@ -141,7 +142,15 @@ async def _in_time(handler: Handler, call: Call) -> Any:
         return await handler(call.context, task.args)
     late = Failure(Code.TIMEOUT, f"'{task.capability}' took over {task.timeout:g} s")
     timer = asyncio.get_running_loop().call_later(task.timeout, call.end, late)
+    # In a task of its own, which can be left behind if it takes no notice of being cancelled.
+    work = asyncio.create_task(handler(call.context, task.args))
     try:
-        return await handler(call.context, task.args)
+        return await asyncio.shield(work)
+    except asyncio.CancelledError:
+        work.cancel()
+        await asyncio.wait([work], timeout=CLEAN_UP_SECONDS)
+        if not work.done():
+            raise
+        return work.result()
     finally:
         timer.cancel()

@@ -66,6 +66,12 @@ async def test_a_timeout_ends_the_step_and_its_children(bus, tmp_path):
     await until((tmp_path / "m.cancelled").exists)
 
 
+async def test_a_timeout_ends_a_step_whose_handler_ignores_it(bus, tmp_path):
+    outcome = await run(bus, step("a", "deaf", options={"timeout": 0.1}, until=tmp_path / "go"))
+    (tmp_path / "go").touch()
+    assert outcome.error.code == "timeout"
+
+
 async def test_cancel_stops_running_and_queued_steps(bus, tmp_path):
     marks = tmp_path / "m"
     gates = [step(f"s{n}", "gate", marks=marks, until=tmp_path / "no") for n in range(300)]

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from covey import Agent, Context, CoveyError
@@ -64,6 +65,13 @@ async def gate(ctx: Context, marks: str, until: str, others: int = 0) -> int:
         Path(f"{marks}.cancelled").touch()
         raise
     return os.getpid()
+
+
+@agent.capability(effect="read")
+async def deaf(until: str) -> None:
+    while not Path(until).exists():
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(0.02)
 
 
 @agent.capability(effect="read")
