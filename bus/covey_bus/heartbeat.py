@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from covey_bus.address import Address
-from covey_bus.connection import Connection
+from covey_bus.codec import encode
+from covey_bus.connection import FIRST_WRITE_ONLY, Connection
 from covey_bus.registry import Registry
 from covey_protocol.capability import AgentCard
 from covey_protocol.errors import CoveyError
+from covey_protocol.facts import Result
 
 BEAT_SECONDS = 0.5
 CARD_SECONDS = 2.0
@@ -23,6 +25,7 @@ class Heartbeat:
     def __init__(self, address: Address, card: Callable[[], AgentCard]) -> None:
         self._address, self._card = address, card
         self._leases: dict[object, str] = {}
+        self._answers: dict[object, tuple[float, str, Result]] = {}
         self.released_at = time.monotonic()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="heartbeat", daemon=True)
@@ -43,6 +46,15 @@ class Heartbeat:
             self.released_at = time.monotonic()
             del self._leases[token]
 
+    @contextmanager
+    def answering_after(self, seconds: float, subject: str, result: Result) -> Iterator[None]:
+        """Sends `result` at each beat from then on, if the block has not ended."""
+        self._answers[token := object()] = time.monotonic() + seconds, subject, result
+        try:
+            yield
+        finally:
+            del self._answers[token]
+
     @property
     def idle_seconds(self) -> float:
         """All work holds a lease: a call, and a coordinator's goal too."""
@@ -58,6 +70,9 @@ class Heartbeat:
             await asyncio.sleep(BEAT_SECONDS)
             for lease in self._leases.copy().values():
                 await connection.send(lease, IN_PROGRESS)
+            for due, subject, result in self._answers.copy().values():
+                if due < time.monotonic():
+                    await connection.send(subject, encode(result), headers=FIRST_WRITE_ONLY)
         announcing.cancel()
         await connection.close()
 

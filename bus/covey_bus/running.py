@@ -15,6 +15,7 @@ from covey_bus.bus import Bus
 from covey_bus.context import Context
 from covey_bus.declaration import Declaration
 from covey_bus.handler import Handler
+from covey_bus.heartbeat import Heartbeat
 from covey_bus.shared_values import SharedValues
 from covey_bus.slots import Seat
 from covey_protocol import subjects
@@ -24,7 +25,7 @@ from covey_protocol.facts import AnyMessage, Result, Stop, Task
 log = structlog.get_logger()
 
 REMEMBERED_STOPS = 50_000
-CLEAN_UP_SECONDS = 3
+CLEAN_UP_SECONDS = 5
 STOPPED = Failure(Code.CANCELLED, "the call was cancelled")
 
 Identity = tuple[str | None, str]
@@ -35,6 +36,7 @@ class Call:
     task: Task
     context: Context
     job: asyncio.Task[Any]
+    inbox: str
     started: float
     ending: Failure | None = None
     twins: list[asyncio.Future[Result]] = field(default_factory=list)
@@ -47,8 +49,8 @@ class Call:
 
 
 class Running:
-    def __init__(self, bus: Bus, agent: Declaration) -> None:
-        self._bus, self._agent = bus, agent
+    def __init__(self, bus: Bus, agent: Declaration, heartbeat: Heartbeat) -> None:
+        self._bus, self._agent, self._heartbeat = bus, agent, heartbeat
         self.calls: dict[Identity, Call] = {}
         self.holdings = Holdings()
         self._values = SharedValues(bus.log)
@@ -75,7 +77,7 @@ class Running:
         job = asyncio.current_task()
         assert job is not None
         context = Context(self._bus, task, self._agent.id, seat, self._values, inbox)
-        self.calls[identity] = call = Call(task, context, job, time.time())
+        self.calls[identity] = call = Call(task, context, job, inbox, time.time())
         try:
             result = await self._result_of(call, seat)
         finally:
@@ -122,10 +124,25 @@ class Running:
         structlog.contextvars.bind_contextvars(goal=task.goal, step=task.key)
         if self._bus.shared:
             self.holdings.add(task)
-        proceed: Callable[[], Awaitable[Any]] = partial(_in_time, handler, call)
+        proceed: Callable[[], Awaitable[Any]] = partial(self._in_time, handler, call)
         for wrapper in agent.wrappers:
             proceed = partial(wrapper, task, call.context, proceed)
         return await proceed()
+
+    async def _in_time(self, handler: Handler, call: Call) -> Any:
+        task = call.task
+        if task.timeout is None:
+            return await handler(call.context, task.args)
+        late = Failure(Code.TIMEOUT, f"'{task.capability}' took over {task.timeout:g} s")
+        timer = asyncio.get_running_loop().call_later(task.timeout, call.end, late)
+        # A handler that blocks the event loop or ignores the cancel is answered for.
+        result = Result(key=task.key, error=late, agent=self._agent.id, started=call.started)
+        subject = subjects.of(task.goal, self._agent.role, result) if task.goal else call.inbox
+        try:
+            with self._heartbeat.answering_after(task.timeout + CLEAN_UP_SECONDS, subject, result):
+                return await handler(call.context, task.args)
+        finally:
+            timer.cancel()
 
     def _was_stopped(self, task: Task) -> bool:
         key = task.key
@@ -134,23 +151,3 @@ class Running:
                 return True
             key = key.rpartition("/")[0]
         return False
-
-
-async def _in_time(handler: Handler, call: Call) -> Any:
-    task = call.task
-    if task.timeout is None:
-        return await handler(call.context, task.args)
-    late = Failure(Code.TIMEOUT, f"'{task.capability}' took over {task.timeout:g} s")
-    timer = asyncio.get_running_loop().call_later(task.timeout, call.end, late)
-    # In a task of its own, which can be left behind if it takes no notice of being cancelled.
-    work = asyncio.create_task(handler(call.context, task.args))
-    try:
-        return await asyncio.shield(work)
-    except asyncio.CancelledError:
-        work.cancel()
-        await asyncio.wait([work], timeout=CLEAN_UP_SECONDS)
-        if not work.done():
-            raise
-        return work.result()
-    finally:
-        timer.cancel()

@@ -33,7 +33,7 @@ class Worker:
     ) -> None:
         self._bus, self._id, self._capabilities = bus, agent.id, agent.capabilities
         self._lanes, self._heartbeat = lanes, heartbeat
-        self.running = Running(bus, agent)
+        self.running = Running(bus, agent, heartbeat)
         self.jobs: set[asyncio.Task[None]] = set()
 
     def take(self, lane: Lane, delivery: Delivery) -> None:

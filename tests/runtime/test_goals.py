@@ -66,8 +66,10 @@ async def test_a_timeout_ends_the_step_and_its_children(bus, tmp_path):
     await until((tmp_path / "m.cancelled").exists)
 
 
-async def test_a_timeout_ends_a_step_whose_handler_ignores_it(bus, tmp_path):
-    outcome = await run(bus, step("a", "deaf", options={"timeout": 0.1}, until=tmp_path / "go"))
+@pytest.mark.parametrize("blocking", [False, True])
+async def test_a_timeout_ends_a_step_whose_handler_ignores_it(bus, tmp_path, blocking):
+    deaf = step("a", "deaf", options={"timeout": 0.1}, until=tmp_path / "go", blocking=blocking)
+    outcome = await run(bus, deaf)
     (tmp_path / "go").touch()
     assert outcome.error.code == "timeout"
 

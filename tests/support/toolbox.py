@@ -68,10 +68,13 @@ async def gate(ctx: Context, marks: str, until: str, others: int = 0) -> int:
 
 
 @agent.capability(effect="read")
-async def deaf(until: str) -> None:
+async def deaf(until: str, blocking: bool) -> None:
     while not Path(until).exists():
-        with suppress(asyncio.CancelledError):
-            await asyncio.sleep(0.02)
+        if blocking:
+            time.sleep(0.02)
+        else:
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(0.02)
 
 
 @agent.capability(effect="read")
