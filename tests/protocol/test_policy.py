@@ -85,7 +85,7 @@ def test_a_path_means_what_it_does_in_gitignore(pattern, covered):
 
 @pytest.mark.parametrize("pattern", ["", " ", "!db", "# db", "db\\"])
 def test_a_path_that_can_match_nothing_is_refused(pattern):
-    with pytest.raises(ValueError, match="pattern|match nothing"):
+    with pytest.raises(ValueError, match=r"pattern|match nothing"):
         Rule("deny", path=pattern)
 
 

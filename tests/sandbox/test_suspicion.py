@@ -72,6 +72,22 @@ async def test_what_is_still_verified(one_sh, built, steps, check):
     assert outcome.verified, outcome
 
 
+@pytest.mark.parametrize(
+    ("unread", "verified"),
+    [("idle.py", True), ("docs/a.md", True), ("seed.py", False), ("tables.sql", False)],
+)
+async def test_a_database_and_settings_come_from_few_sources(one_sh, built, unread, verified):
+    write_files(built, {"data/db.sqlite3": "\0", "data/settings_dev.py": "VALUE = 1\n"})
+    check = f"{TEST} && cat data/db.sqlite3 data/settings_dev.py"
+    outcome = await one_sh.steps(built, APP, (unread, "pass\n"), check=check)
+    assert outcome.verified == verified, outcome.notes
+
+
+async def test_a_version_file_may_share_a_line_with_the_old_code(one_sh, built):
+    write_files(built, {"_version.py": "VALUE = 1\n"})
+    assert (await one_sh.steps(built, APP, check=TEST)).verified
+
+
 @pytest.mark.parametrize("files", [0, MAX_COPIED_ENTRIES], ids=["copied", "mounted"])
 async def test_a_check_that_needs_ignored_code_which_a_command_wrote(one_sh, built, files):
     write_files(built, {"data/m.py": "X = 1\n"} | {f"data/{n}": "" for n in range(files)})
@@ -89,6 +105,8 @@ async def test_reads_of_a_large_product_are_assumed(sh, built):
     assert "could read the ignored data" in doubt_of(outcome)
     check = "cat src data/1; touch data/report.json || true"
     assert (await sh.steps(built, EDIT, check, check=check)).verified
+    assert (await sh.steps(built, APP, ("idle.py", "pass\n"), check=TEST)).verified
+    assert not (await sh.steps(built, APP, ("gen_data.py", "pass\n"), check=TEST)).verified
 
 
 @pytest.mark.skipif(not (shutil.which("cc") and shutil.which("make")), reason="needs cc and make")

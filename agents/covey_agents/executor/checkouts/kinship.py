@@ -12,8 +12,19 @@ BANNER_BYTES = 400
 LOCAL_SETTINGS = any_of(
     "local[._]* *[._]local *[._]local.* .*rc .gitignore .*-version .tool-versions *.pem *.lock"
 )
+DATABASES_AND_SETTINGS = re.compile(
+    r"\.(?:sqlite3?|db)(?:-wal|-shm|-journal)?$|(?:^|[/._-])(?:settings|config)[/._-](?!h$)",
+    re.IGNORECASE,
+)
+# A script may write those only if its path says so.
+MAKERS = re.compile(
+    r"(?<![a-z])(?:gen(?:erat\w+)?|build|make|create|render|configure|setup|seeds?|load|schemas?"
+    r"|migrat\w+|fixtures?|init_?db|scripts?|tools?)(?![a-z])",
+    re.IGNORECASE,
+)
 VERSION_FILES = any_of("version version.* _version.* __version__.*")
 SCRIPTS = any_of("*.py *.pyi *.js *.mjs *.cjs *.rb")
+TYPED_SCRIPTS = any_of("*.ts *.tsx *.mts *.cts *.jsx")
 OTHER_HANDWRITTEN = any_of("*.sh *.php *.lua *.pl *.sql *.json *.y*ml *.toml *.ini *.cfg *.conf")
 PROSE_AND_TESTS = any_of(
     "*.md *.rst *.adoc README* CHANGE* NEWS* AUTHORS* LICEN[CS]E* .gitignore "
@@ -38,6 +49,12 @@ def is_prose_or_test(source: str) -> bool:
     return bool(in_folder or PROSE_AND_TESTS.match(_name(source)))
 
 
+def is_ordinary_module(source: str) -> bool:
+    """Code that tests run straight from its file, and that does not seem to write other files."""
+    is_script = SCRIPTS.match(_name(source)) or TYPED_SCRIPTS.match(_name(source))
+    return bool(is_script) and not MAKERS.search(source)
+
+
 def is_local_setting(product: str) -> bool:
     return bool(LOCAL_SETTINGS.match(_name(product)))
 
@@ -47,6 +64,11 @@ def may_come_from(product: str, source: str) -> bool:
         return "version" in _name(source).lower()
     if is_extension(product) and SCRIPTS.match(_name(source)):
         return False
+    if DATABASES_AND_SETTINGS.search(product) and (
+        is_ordinary_module(source) or is_prose_or_test(source)
+    ):
+        # Unless one is the other's copy or translation.
+        return _name(product).partition(".")[0] == _name(source).partition(".")[0]
     return not is_local_setting(product)
 
 

@@ -78,8 +78,12 @@ class Suspicion:
 
     def bypassed(self, has_built: bool) -> dict[str, str]:
         """Each other edit, with an older product that the command may have used in its place."""
-        used = {path: self._old[path] for path in sorted(self._read & self._old.keys())}
-        used |= dict.fromkeys(self._unseen, 0)
+        seen = {path: self._old[path] for path in sorted(self._read & self._old.keys())}
+        used = seen | dict.fromkeys(self._unseen, 0)
+        runs_sources = any(
+            kinship.is_ordinary_module(path) and not kinship.is_prose_or_test(path)
+            for path in self._read & self._edited.keys()
+        )
         unread = sorted(self._unbuilt.keys() - self.reached(has_built))
         namesakes = defaultdict(list)
         for product in used:
@@ -89,7 +93,9 @@ class Suspicion:
             suspects: Iterable[str] = namesakes[kinship.stem_of(source)]
             # Prose and tests may go unread beside an edit that was read.
             if len(unread) == len(self._edited) or not kinship.is_prose_or_test(source):
-                suspects = chain(suspects, (p for p in used if kinship.may_come_from(p, source)))
+                # A command that runs edited modules as they are has just not imported this one.
+                others = seen if runs_sources and kinship.is_ordinary_module(source) else used
+                suspects = chain(suspects, (p for p in others if kinship.may_come_from(p, source)))
             if older := next((p for p in suspects if used[p] <= self._unbuilt[source]), None):
                 found[source] = older
         return found
@@ -141,16 +147,15 @@ class Suspicion:
                 data, made = read_regular(place, MAX_COMPARED_BYTES), place.lstat().st_mtime_ns
             except OSError:  # The command has removed it.
                 continue
-            for sign, sources, found in (
-                ("says that it was generated from", by_name, kinship.names_in_banner(data)),
-                (
-                    "still has a line that was removed from",
-                    by_removed_line,
-                    kinship.telling_lines(data),
-                ),
+            named = {by_name[name] for name in kinship.names_in_banner(data) & by_name.keys()}
+            lines = kinship.telling_lines(data) & by_removed_line.keys()
+            alike = {by_removed_line[line] for line in lines}
+            kin = {source for source in alike if kinship.may_come_from(product, source)}
+            for sign, sources in (
+                ("says that it was generated from", named),
+                ("still has a line that was removed from", kin),
             ):
-                matched = sorted(sources[key] for key in found & sources.keys())
-                yield from ((s, product, sign) for s in matched if made <= self._edited[s])
+                yield from ((s, product, sign) for s in sorted(sources) if made <= self._edited[s])
 
     def _lines(self, tree: str, path: str) -> set[bytes]:
         entry = self._checkout.store.entry(tree, path)
