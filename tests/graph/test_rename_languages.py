@@ -195,6 +195,7 @@ CASES = {
                 fn old() {}
                 fn f() { util::«old»(); super::util::«old»(); crate::«old»(); old(); self::old(); }
                 """,
+            "tests/extern.rs": "extern crate my_lib;\nmod t { use super::my_lib::«old»; }\n",
             "tests/it.rs": "use my_lib::«old»;\nfn t() { «old»(); assert!(my_lib::util::«old»()); }\n",
         },
     ),
@@ -358,6 +359,7 @@ CASES = {
                 #include "lib.h"
                 int main(struct s *p) { «old»(p->old); { int old; old++; } return «old» != 0; }
                 """,
+            "local.c": "int f(void) { extern int *«old»(int); «old»(1); }\n",
             "other.c": "static int old(void) { return old(); }\n",
         },
     ),

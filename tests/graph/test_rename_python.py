@@ -82,6 +82,15 @@ CASES = {
             old()
             """,
     },
+    "a pytest fixture": {
+        "conftest.py": "@pytest.fixture\ndef «old»(): ...\n",
+        "test_it.py": """\
+            def test_a(«old»): «old».x
+            @pytest.mark.parametrize("old", [1])
+            def test_b(old): old
+            def helper(old): old
+            """,
+    },
     "a stub": {"lib.py": LIB, "lib.pyi": LIB},
     "a file with a syntax error": {
         "lib.py": LIB,
@@ -201,6 +210,11 @@ def test_fields_constants_and_parameters(project):
     project(constant).check_rename("OLD")
     parameter = {"lib.py": "def f(«old»): «old»\n", "use.py": "from lib import f\nf(«old»=old)\n"}
     project(parameter).check_rename("f.old")
+
+
+def test_a_keyword_that_may_set_the_field_is_listed(project):
+    source = "from dataclasses import replace\nclass A:\n    «old»: int\nreplace(A(), old=2)\n"
+    assert project({"lib.py": source}).check_rename("old") == [("lib.py", 4, "dynamic")]
 
 
 def test_lists_what_it_could_not_decide(project):

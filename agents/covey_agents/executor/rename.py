@@ -53,10 +53,11 @@ def _rename(
 def report(renamed: "Renamed", policy: Policy) -> dict[str, Any]:
     readable = (each for each in dict.fromkeys(renamed.undecided) if may_read(policy, each.path))
     left = sorted(readable, key=lambda each: list(_REASONS).index(each.reason))
-    first, *others = renamed.symbols
+    first = renamed.symbols[0]
+    others = list(dict.fromkeys(each.qualified for each in renamed.symbols))[1:]
     summary = f"Renamed {first.kind} `{first.qualified}` to `{renamed.name}`"
     if others:
-        summary += f", with {some([each.qualified for each in others], 5)}"
+        summary += f", with {some(others, 5)}"
     places, files = sum(renamed.edits.values()), len(renamed.edits)
     summary += f": {counted(places, 'place')} in {counted(files, 'file')}."
     if renamed.inferred:

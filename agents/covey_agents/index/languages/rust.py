@@ -33,6 +33,7 @@ BINDINGS = f"""
 [(block) (match_arm) (for_expression) (if_expression) (while_expression)] @scope.block
 
 (mod_item name: (_) @import @module !body)
+(extern_crate_declaration name: (_) @import @member !alias)
 (use_declaration argument: {USED})
 (use_list {USED})
 (scoped_use_list path: {USED} list: (use_list (self)))

@@ -198,7 +198,8 @@ def _home(facts: Facts, binding: Binding, receiver: str | None) -> Scope | None:
     assert scope
     if "export" in binding.flags:
         return facts.exports
-    if binding.kind == "macro" and facts.language.family == "c":
+    is_prototype = binding.kind == "declaration" and facts.language.name == "c"
+    if is_prototype or (binding.kind == "macro" and facts.language.family == "c"):
         return facts.module
     if "attribute" in binding.flags:
         return _class_of_self(scope, receiver)

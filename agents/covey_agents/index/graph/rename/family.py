@@ -11,6 +11,7 @@ from covey_agents.index.graph.references import meaning, uses
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.sources import is_header, stem
 from covey_agents.index.graph.resolve.values import Symbol, distinct, merged, symbols_in
+from covey_agents.index.syntax import with_wrappers
 
 
 def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
@@ -23,6 +24,8 @@ def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
         *_redefined(graph, symbol),
         *_united(graph, symbol),
     ]
+    if "fixture" in symbol.binding.flags:
+        groups += _requests(graph, symbol)
     if symbol.is_member:
         groups += ({each, *overridden(graph, each)} for each in others)
     _join(found, groups)
@@ -135,6 +138,19 @@ def _redefined(graph: Resolver, symbol: Symbol) -> Iterator[set[Symbol]]:
             declared = graph.classes.canonical(Symbol(file.module, symbol.name))
             by_folder[posixpath.dirname(file.path)].update(declared)
     return (group for group in by_folder.values() if any(each.kind == "macro" for each in group))
+
+
+def _requests(graph: Resolver, symbol: Symbol) -> Iterator[set[Symbol]]:
+    """pytest finds a fixture by the name of a parameter, unless `parametrize` fills that."""
+    for file in graph.sources.naming(symbol):
+        for parameter in file.by_name.get(symbol.name, ()):
+            fixture = parameter.kind == "parameter" and graph.arguments.fixture(parameter)
+            if fixture and (function := parameter.scope.definition):
+                start = with_wrappers(file.language, function.whole).start_byte
+                decorators = file.source[start : function.whole.start_byte]
+                if not (b"parametrize" in decorators and symbol.name.encode() in decorators):
+                    overriding = [function] if function.name == symbol.name else []
+                    yield set(map(Symbol.of, [fixture, parameter, *overriding]))
 
 
 def _module(symbol: Symbol) -> tuple[str, str]:

@@ -52,6 +52,8 @@ def _doubt(graph: Resolver, use: Use, symbols: Sequence[Symbol]) -> str | None:
         literals = (each for each in others if each.scope.kind == "record")
         untyped = symbols[0].is_member and any(not overridden(graph, each) for each in literals)
         return "dynamic" if untyped and use.file.language.rules.dynamic else None
+    if use.position in use.file.keys and symbols[0].kind == "field":
+        return "dynamic"  # a library may set it by keyword, as `dataclasses.replace` does
     if values:
         return "dynamic" if others or is_unknown(values) else None
     kinds = use.node.type + (use.node.parent.type if use.node.parent else "")

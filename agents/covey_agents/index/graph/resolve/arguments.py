@@ -59,21 +59,22 @@ class Arguments:
         function = parameter.scope.definition
         if not function or not parameter.scope.file.language.rules.dynamic:
             return ()
-        return self._fixture(parameter, function) or self._from_calls(parameter, function)
+        if (fixture := self.fixture(parameter)) and fixture.body:
+            results = fixture.body.results
+            given = (nodes.child(each, 0) if each.type == "yield" else each for each in results)
+            return [(fixture.scope.file, node) for node in given]
+        return self._from_calls(parameter, function)
 
-    def _fixture(self, parameter: Binding, function: Binding) -> list[Given]:
+    def fixture(self, parameter: Binding) -> Binding | None:
         """pytest passes a test the result of the nearest fixture of the parameter's name."""
-        if not (function.name.startswith("test") or "fixture" in function.flags):
-            return []
-        file = parameter.scope.file
+        function, file = parameter.scope.definition, parameter.scope.file
+        if not function or not (function.name.startswith("test") or "fixture" in function.flags):
+            return None
         folders = file.path.split("/")[:-1]
         above = (posixpath.join(*folders[:n], "conftest.py") for n in range(len(folders), -1, -1))
-        for each in self._graph.sources.parsed([file.path, *above]):
-            for fixture in each.by_name.get(parameter.name, ()):
-                if "fixture" in fixture.flags and fixture is not function and fixture.body:
-                    results = fixture.body.results
-                    return [(each, nodes.child(r, 0) if r.type == "yield" else r) for r in results]
-        return []
+        files = self._graph.sources.parsed([file.path, *above])
+        named = (each for file in files for each in file.by_name.get(parameter.name, ()))
+        return next((b for b in named if "fixture" in b.flags and b is not function), None)
 
     def _from_calls(self, parameter: Binding, function: Binding) -> Iterator[Given]:
         graph, language = self._graph, parameter.scope.file.language
