@@ -101,3 +101,10 @@ async def test_a_habit_needs_most_recent_commits(client, make_repo):
             git(repo, "commit", "-q", "--allow-empty", "-m", f"fix(core): case {number}")
         [(text, origin)] = (await conventions(covey)).items()
     assert "Conventional Commits" in text and origin == "recent commits"
+
+
+async def test_a_guide_that_may_not_be_read_is_not_recalled(client, make_repo):
+    rule = '[[policy.rules]]\naction = "deny"\npath = ".github/*"\n'
+    async with client(make_repo(FILES | {"covey.toml": rule})) as covey:
+        assert await covey.call("recall", query="docstring") == []
+        assert await covey.call("recall", query="events")

@@ -110,6 +110,10 @@ def test_a_successful_goal_leaves_a_lesson_without_asking_the_model(covey, make_
     # What a model wrote is never a standing rule.
     assert lesson["text"] in model.requests[0].text and note["text"] not in model.requests[0].text
 
+    (repo / ".coveyignore").write_text("app.py\n")
+    recalled = covey("call", "recall", "--args", '{"query": "sum"}', "--json", cwd=repo).json
+    assert lesson["text"] not in texts(recalled)
+
 
 async def test_a_long_report_recalls_no_convention_that_shares_a_stray_word(client, make_repo):
     guide = "# Releases\n\nAlways tag a release before you announce it on the news page.\n"

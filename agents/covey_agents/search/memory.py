@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import structs
 from pydantic import Field
 
-from covey_agents.index.memory.access import Remembered
+from covey_agents.index.memory.access import Remembered, may_recall
 from covey_agents.index.memory.records import Memory
 from covey_agents.index.memory.relevance import relevant, standing
 from covey_agents.search.nearby import Nearby
@@ -36,7 +36,7 @@ def register(agent: Agent, trees: Trees, nearby: Nearby) -> None:
         ctx: Context, query: str, limit: Annotated[int, Field(ge=1)] = 8
     ) -> list[Memory]:
         """Notes, lessons and conventions of this repository. Unless from `user`, only hints."""
-        memories = await remembered.all(ctx)
+        memories = [each for each in await remembered.all(ctx) if may_recall(ctx, each)]
         found = await bearing_on(ctx, query, memories)
         if ctx.scope.goal_text:
             rules = standing(memories, changes_code=not ctx.scope.policy.read_only)
