@@ -113,11 +113,44 @@ async def test_a_check_that_edits_the_tree_verifies_nothing(run, make_repo):
     [
         ({"gradlew": "not executable"}, "cannot run here"),
         (QUICK | {"test_none.py": "x = 1\n"}, "found no tests"),
+        (QUICK | {"test_a.py": "import pytest\ndef test(): pytest.skip()\n"}, "found no tests"),
     ],
 )
 async def test_tests_that_cannot_run_fail_no_change(run, make_repo, files, note):
     outcome = await run(make_repo({"calc.py": CALC} | files), "Fix add", [FIX, "Done."])
     assert (outcome.status, outcome.verified) == ("succeeded", False) and noted(outcome, note)
+
+
+GARBLE = call("write_file", path="a.js", content="syntax error here (((\n")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"package.json": json.dumps({"scripts": {"test": 'echo "none; yet" && exit 0'}})},
+        {"Makefile": "test:\n\t@echo no tests\n"},
+        FILES | {"calc.py": CALC.replace("a - b", "a + b")},
+    ],
+    ids=["idle script", "idle target", "another language"],
+)
+async def test_found_tests_that_say_nothing_of_a_change_do_not_verify(run, make_repo, files):
+    outcome = await run(make_repo(files | {"a.js": "f();\ng();\n"}), "Fix f", [GARBLE, "Done."])
+    assert (outcome.status, outcome.verified) == ("succeeded", False)
+    assert noted(outcome, "a.js no longer parses: line 1")
+    assert "Replaced a.js (1 line; it had 2)" in run.requests[1].last
+
+
+async def test_a_change_in_two_languages_says_which_went_untested(run, make_repo):
+    script = [FIX, call("write_file", path="a.js", content="f();\n"), "Done."]
+    outcome = await run(make_repo(FILES), "Fix add", script)
+    assert outcome.verified and noted(outcome, "another language than a.js")
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+async def test_the_runner_for_the_changed_language_goes_first(run, make_repo):
+    repo = make_repo(FILES | {"a.js": "f();\n", "Makefile": "test:\n\tgrep -q g a.js\n"})
+    outcome = await run(repo, "Fix f", [edit("f", "g", "a.js"), "Done."])
+    assert outcome.verified and noted(outcome, "make test")
 
 
 @pytest.mark.parametrize(("count", "lines"), [(101, 1), (3, 15_000)])

@@ -34,3 +34,21 @@ def test_a_run_without_tests_is_noticed():
     assert ran_no_tests("\nRan 0 tests in 0.000s\n\nOK")
     assert ran_no_tests("?  \tapp\t[no test files]")
     assert not ran_no_tests("running 2 tests\nok\nrunning 0 tests")
+
+
+@pytest.mark.parametrize(
+    ("all_skipped", "some_ran"),
+    [
+        ("s\n1 skipped, 1 warning in 0.01s", "1 passed, 1 skipped in 0.01s"),
+        ("=== 2 skipped in 0.01s ===", "=== 2 skipped, 1 error in 0.01s ==="),
+        ("Ran 2 tests in 0.0s\n\nOK (skipped=2)", "Ran 2 tests in 0.0s\n\nOK (skipped=1)"),
+        ("# tests 1\n# pass 0\n# fail 0", "# tests 1\n# pass 0\n# fail 1"),
+        ("Tests:       1 skipped, 1 total", "Tests:       1 skipped, 1 passed, 2 total"),
+        ("      Tests  1 skipped (1)", "      Tests  1 passed | 1 skipped (2)"),
+        ("2 examples, 0 failures, 2 pending", "2 examples, 0 failures, 1 pending"),
+        ("ok  \ta\t0.1s [no tests to run]", "ok  \ta\t0.1s [no tests to run]\nok  \tb\t0.1s"),
+        ("test result: ok. 0 passed;", "test result: ok. 0 passed;\ntest result: ok. 3 passed;"),
+    ],
+)
+def test_skipped_tests_did_not_run(all_skipped, some_ran):
+    assert ran_no_tests(all_skipped) and not ran_no_tests(some_ran)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from covey_agents.executor.breakage import new_syntax_error
+from covey_agents.index.breakage import new_syntax_error
 from covey_agents.search import grep
 from tests.support.model_server import ModelServer, call
 from tests.support.stack import write_files

@@ -3,11 +3,11 @@
 import posixpath
 from typing import NamedTuple
 
-from covey_agents.executor.breakage import new_syntax_error
 from covey_agents.executor.reading import CUT_MARK
+from covey_agents.index.breakage import new_syntax_error
 from covey_agents.workspace.edit import edit
 from covey_agents.workspace.store import EMPTY_FOLDER, FOLDER
-from covey_agents.workspace.text import Encoding, is_legacy, is_utf8, split_lines
+from covey_agents.workspace.text import Encoding, as_text, is_legacy, is_utf8, split_lines
 from covey_agents.workspace.view import View
 from covey_agents.workspace.wording import counted, shown, some
 from covey_protocol.errors import Code, CoveyError
@@ -29,6 +29,8 @@ def write(view: View, path: str, content: str) -> Written:
     before = view.store.blob(entry.id) if entry else None
     _check_whole(content, before or b"")
     size = counted(len(split_lines(content)), "line")
+    if before is not None:
+        size += f"; it had {len(split_lines(as_text(before)))}"
     report = f"{'Replaced' if entry else 'Created'} {shown(inner)} ({size})."
     return _save(view, inner, before, _encoded(content, before or b"", inner), report)
 

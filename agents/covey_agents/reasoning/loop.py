@@ -110,6 +110,8 @@ class Loop:
             self._step.turns.note(false_citations(false))
         if self._step.change_is_due:
             self._step.turns.note("the model answered without changing any file")
+        for broken in await self._step.broken_files():
+            self._step.turns.note(broken)
         return Answer(answer, citations, self._step.turns.notes)
 
     async def escalate(self, last: Exchange, failure: Failure) -> State:

@@ -4,7 +4,7 @@ import posixpath
 from functools import cached_property
 
 from covey_agents.workspace.paths import resolve
-from covey_agents.workspace.store import FOLDER, Store
+from covey_agents.workspace.store import FOLDER, LINK, Store
 from covey_agents.workspace.text import as_text
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown
@@ -13,6 +13,7 @@ from covey_protocol.errors import CoveyError
 from covey_protocol.policy import Policy, Request, judge
 
 MAX_FILE_BYTES = 4 << 20
+MAX_PARSED_FILES = 200
 
 
 class Sources:
@@ -65,6 +66,18 @@ class Sources:
             return None
         text = as_text(self._store.blob(entry.id)).replace("\r\n", "\n")
         return None if "\0" in text else text.removesuffix("\n").split("\n")
+
+    def broken_since(self, base: str) -> list[str]:
+        """Each file that has a syntax error which it lacked in `base`, with that error."""
+        from covey_agents.index.breakage import new_syntax_error  # A question needs no parser.
+
+        store, broken = self._store, []
+        for path, old, new in store.changes(base, self._tree)[:MAX_PARSED_FILES]:
+            if new and new.mode != LINK and self.may_read(path):
+                before = store.blob(old.id) if old else None
+                if problem := new_syntax_error(path, before, store.blob(new.id)):
+                    broken.append(f"{shown(path)} no longer parses: {problem}")
+        return broken
 
     def may_read(self, path: str) -> bool:
         request = Request("read_file", {"path": path}, "read", staged=True)

@@ -24,6 +24,7 @@ from covey_protocol.policy import PATH_ARGUMENTS
 
 SMALL_WINDOW = 8000
 MAX_COMMAND_WORDS = 200
+MAX_BROKEN_FILES = 5
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Step:
 
     def __init__(self, ctx: Context, turns: Turns, trees: Trees) -> None:
         self.ctx, self.turns, self._trees = ctx, turns, trees
+        self._first_tree = ctx.current_tree
         self.change_is_due = False
         """The task is a change, and no call that could make one has succeeded yet."""
 
@@ -134,6 +136,16 @@ class Step:
 
     async def citations(self, text: str) -> tuple[list[Citation], list[str]]:
         return await citations_in(text, self.ctx, self._trees)
+
+    async def broken_files(self) -> list[str]:
+        ctx = self.ctx
+        if ctx.current_tree == self._first_tree:
+            return []
+        sources = await Sources.open(ctx, self._trees, ctx.current_tree)
+        if not (sources and (base := ctx.workspace.base or self._first_tree)):
+            return []
+        await self._trees.fetch(ctx.bus, base)
+        return (await asyncio.to_thread(sources.broken_since, base))[:MAX_BROKEN_FILES]
 
     def does_not_fit(self, model: str, window: int | None) -> CoveyError:
         size = f" of {window} tokens" if window else ""

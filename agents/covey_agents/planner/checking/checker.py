@@ -12,7 +12,7 @@ from covey_agents.planner import lookups
 from covey_agents.planner.checking.reports import failed_tests, ran_no_tests
 from covey_agents.planner.checking.runners import Runner, detect
 from covey_agents.planner.checking.trials import Bench, Trial
-from covey_agents.planner.checking.verdicts import named, tampering_notes, verdict_of
+from covey_agents.planner.checking.verdicts import named, tampering_notes, verdict_of, within_reach
 from covey_agents.planner.project import Project
 from covey_agents.workspace.store import Change
 from covey_agents.workspace.trees import Trees
@@ -51,22 +51,23 @@ class Checker:
         required = bool(self._ctx.scope.check) or command != self.default
         if required:
             trial = await self._bench.trial(command, tree, REQUIRED_SECONDS)
+            verdict = verdict_of(trial, required)
         elif not changes:
             return Checked(Verdict())
-        elif isinstance(found := await self._try_runners(tree, changes), Trial):
-            trial = found
-        else:
+        elif isinstance(found := await self._try_runners(tree, changes), str):
             return Checked(Verdict(notes=[f"Not verified: {found}. Name a command with --check."]))
-        verdict = verdict_of(trial, required)
+        else:
+            runner, trial = found
+            verdict = within_reach(verdict_of(trial, required), runner, changes)
         notes = [*verdict.notes, *tampering_notes(changes, trial.command)]
         if trial.after.passed and ran_no_tests(trial.after.output):
             notes.append("The check passed, but it ran no tests.")
         return Checked(structs.replace(verdict, notes=notes), trial)
 
-    async def _try_runners(self, tree: str, changes: list[Change]) -> Trial | str:
-        """The trial of the first runner that works here, or why none does."""
-        problems = []
-        for runner in self._runners:
+    async def _try_runners(self, tree: str, changes: list[Change]) -> tuple[Runner, Trial] | str:
+        """The first runner that works here, or why none does. The change's language leads."""
+        problems, changed = [], [change.path for change in changes]
+        for runner in sorted(self._runners, key=lambda each: each.misses(changed)):
             command = await self._command(runner, tree, changes)
             if command is None:
                 return "the test suite is large, and no test is known to cover this change"
@@ -77,7 +78,7 @@ class Checker:
                     raise
                 return f"the tests were not run: {error}"
             if not (problem := _unusable(trial)):
-                return trial
+                return runner, trial
             problems.append(f"{named(command)} {problem}")
         return "; ".join(problems)
 

@@ -34,13 +34,19 @@ _MOCHA_END = re.compile(r"^ *\d+ passing \(", re.MULTILINE)
 _MOCHA_FAILURE = re.compile(r"^ +\d+\) (.+)$", re.MULTILINE)
 _NO_TESTS = re.compile(
     r"^Ran 0 tests|^=* ?no tests ran|^(?:#|\u2139) tests 0$|^No tests? (?:files )?found|"
-    r"^ *0 passing \(|^0 examples, 0 failures",
+    r"^ *0 passing \(|^0 examples, 0 failures|"
+    # Those that were found were all skipped: unittest, RSpec, then Jest and Vitest.
+    r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)|^(\d+) examples?, 0 failures, \2 pending|"
+    r"^ *Tests:? +(?:\d+ (?:skipped|todo)[,| ]+)+(?:\d+ total|\(\d+\))",
     re.MULTILINE,
 )
-# Runners that report on each package, some of which may have no tests.
-_PER_PACKAGE = (
+# A sign that no test ran, and one that some did after all, perhaps in another package.
+_NONE_AND_SOME = (
     (r"^running 0 tests", r"^running [1-9]"),
-    (r"\[no test files\]", r"^(?:ok|FAIL|---)\s"),
+    (r"^test result: ok\. 0 passed", r"^test result: (?:ok\. [1-9]|FAILED)"),
+    (r"\[no test(?: files|s to run)\]", r"^(?:ok|FAIL|---)\s(?!.*\[no tests to run\])"),
+    (r"^=* ?\d+ (?:skipped|deselected|warnings?)\b.* in \d", r"\d (?:x?passed|x?failed|error)"),
+    (r"^(?:#|\u2139) pass 0$", r"^(?:#|\u2139) (?:pass|fail|cancelled) [1-9]"),
 )
 
 
@@ -60,5 +66,5 @@ def ran_no_tests(output: str) -> bool:
     output = _COLOUR.sub("", output)
     return bool(_NO_TESTS.search(output)) or any(
         re.search(none, output, re.MULTILINE) and not re.search(some, output, re.MULTILINE)
-        for none, some in _PER_PACKAGE
+        for none, some in _NONE_AND_SOME
     )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from covey_agents.index.paths import Role, role_of
+from covey_agents.planner.checking.runners import Runner
 from covey_agents.planner.checking.trials import Trial
 from covey_agents.workspace.store import Change
 from covey_agents.workspace.wording import counted, some
@@ -32,6 +33,18 @@ def verdict_of(trial: Trial, required: bool) -> Verdict:
     details = trial.after.result | trial.failures
     details |= {"command": trial.command, "failed_before": trial.failed_before}
     return Verdict(failure=Failure(Code.CHECK_FAILED, message, details))
+
+
+def within_reach(verdict: Verdict, runner: Runner, changes: Sequence[Change]) -> Verdict:
+    """Tests that Covey found vouch only for code in their own language."""
+    changed = [change.path for change in changes]
+    if not (verdict.verified and (untested := runner.untested(changed))):
+        return verdict
+    gap = f"for another language than {some(untested, LISTED)}"
+    if runner.misses(changed):
+        note = f"Not verified: {named(runner.command)} passed, but it is {gap}."
+        return Verdict(notes=[f"{note} Name a command with --check."])
+    return Verdict(verified=True, notes=[*verdict.notes, f"Those tests are {gap}."])
 
 
 def named(command: str) -> str:
