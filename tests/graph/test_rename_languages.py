@@ -114,6 +114,13 @@ CASES = {
                 """
         },
     ),
+    "go without a go.mod": (
+        "T.Old",
+        {
+            "store/a.go": "package store\ntype T int\nfunc (T) «Old»() {}\n",
+            "a.go": 'package p\nimport "example.org/app/store"\nfunc f(t store.T) { t.«Old»() }\n',
+        },
+    ),
     "go interfaces": (
         "Base.Old",
         {

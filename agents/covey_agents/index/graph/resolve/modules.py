@@ -190,11 +190,17 @@ class Modules:
     # Go
 
     def _package(self, name: str) -> list[str]:
+        folders = self._sources.folders
         for module, root in self._go_modules:
             if name == module or name.startswith(module + "/"):
                 folder = _join(root, name[len(module) + 1 :])
-                return [folder] if folder in self._sources.folders else []
-        return []
+                return [folder] if folder in folders else []
+        # Go's own library is imported without its module's name.
+        options = [_join(root, name) for module, root in self._go_modules if module == "std"]
+        if not self._go_modules:  # the path's start is then where the repository lies in GOPATH
+            parts = name.split("/")
+            options = ["/".join(parts[start:]) for start in range(1, len(parts)) if "." in parts[0]]
+        return [each for each in options if each in folders][:1]
 
     @cached_property
     def _go_modules(self) -> list[tuple[str, str]]:
