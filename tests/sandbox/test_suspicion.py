@@ -1,8 +1,10 @@
 """Products of no known kind: a check is verified only if the edit reached it."""
 
+import os
 import shutil
 import subprocess
 import sys
+import venv
 
 import pytest
 
@@ -97,6 +99,38 @@ async def test_a_check_that_needs_ignored_code_which_a_command_wrote(one_sh, bui
         pytest.skip("without overlays, a large product is read-only")
     assert outcome.steps[0].output["not_staged"] == ["data/m.py"]
     assert "it used data/m.py, which an earlier command wrote" in doubt_of(outcome)
+
+
+@pytest.mark.parametrize("path", [".env", "node_modules/l/index.js"])
+async def test_a_check_that_needs_a_written_secret_or_a_patched_dependency(sh, built, path):
+    write_files(built, {"node_modules/l/index.js": "1\n"})
+    outcome = await sh.steps(built, f"echo 2 > {path}", check=f"grep -q 2 {path}")
+    assert f"it used {path}, which an earlier command wrote" in doubt_of(outcome)
+
+
+async def test_a_dependency_that_is_installed_again_is_trusted(one_sh, built):
+    path = "node_modules/l/index.js"
+    write_files(built, {path: "1\n"})
+    assert (await one_sh.steps(built, f"echo 1 > {path}", check=f"grep -q 1 {path}")).verified
+
+
+async def test_a_check_that_imports_a_release_of_the_project(sh, make_repo, tmp_path, monkeypatch):
+    repo = make_repo({"src/shop/cart.py": "X = 1\n"})
+    venv.create(tmp_path / "env", symlinks=True)
+    write_files(next(tmp_path.glob("env/lib/*/site-packages")), {"shop/cart.py": "X = 0\n"})
+    monkeypatch.setenv("PATH", f"{tmp_path}/env/bin:{os.environ['PATH']}")
+    check, edit = "python -c 'import shop.cart'", ("src/shop/cart.py", "X = 2\n")
+    subprocess.run(check, shell=True, check=True)  # Leaves bytecode, as an installer does.
+    assert "in place of src/shop/cart.py" in doubt_of(await sh.steps(repo, edit, check=check))
+    assert (await sh.steps(repo, edit, check=f"PYTHONPATH=src {check}")).verified
+    assert (await sh.steps(repo, edit, check="true")).verified
+
+
+async def test_a_check_that_loads_a_copy_of_a_workspace(sh, make_repo):
+    repo = make_repo({"pk/l/package.json": '{"name": "l"}', "pk/l/index.js": "1\n"})
+    write_files(repo, {"node_modules/l/index.js": "1\n"})
+    outcome = await sh.steps(repo, ("pk/l/index.js", "2\n"), check="cat node_modules/l/index.js")
+    assert "in place of pk/l/index.js" in doubt_of(outcome)
 
 
 async def test_reads_of_a_large_product_are_assumed(sh, built):

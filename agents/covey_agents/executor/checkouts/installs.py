@@ -1,5 +1,7 @@
-"""How a Python environment refers to the repository: does it import the staged code?"""
+"""How installed packages refer to the repository: does a command import the staged code?"""
 
+import glob
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -8,10 +10,12 @@ from urllib.parse import unquote
 
 from covey_agents.executor.sandbox.box import is_within
 from covey_agents.workspace.disk import read_regular
+from covey_agents.workspace.names import folders_above
 
 MAX_METADATA_BYTES = 4 << 20
 # In setuptools' finder for a project without a `src` folder: {'name': '/path/of/name'}.
 MAPPING = re.compile(r"^MAPPING\b.*", re.MULTILINE)
+PACKAGE_NAME = re.compile(r'"name"\s*:\s*"((?:@[\w.-]+/)?\w[\w.-]{0,213})"')
 LOCAL_URL = re.compile(r'"url":\s*"file://([^"]*)"')
 
 
@@ -40,11 +44,34 @@ def installed_copies(sites: list[Path], root: Path, paths: list[str]) -> Iterato
             continue
         copied = {line.partition(",")[0] for line in _text(file.with_name("RECORD")).splitlines()}
         for path in paths:
-            parts = path.split("/")
-            # Without a leading `src`, say; but one bare name could be any file's.
-            starts = range(max(len(parts) - 1, 1 + (parts[0] == "src")))
-            for inner in copied.intersection("/".join(parts[n:]) for n in starts):
+            for inner in copied.intersection(_import_paths(path)):
                 yield path, file.parents[1] / inner
+
+
+def same_module(sites: list[Path], source: str) -> Iterator[Path]:
+    """Where a release of the same Python package would have this file."""
+    return (site / inner for site in sites for inner in _import_paths(source))
+
+
+def same_package_file(roots: list[Path], checkout: Path, source: str) -> Iterator[Path]:
+    """Where `node_modules` would have this file, if it holds a copy of its package and no link."""
+    for folder in folders_above(source):
+        if name := PACKAGE_NAME.search(_text(checkout / folder / "package.json")):
+            packages = (root / "node_modules" / name[1] for root in roots)
+            yield from (p / source.removeprefix(folder) for p in packages if not p.is_symlink())
+
+
+def if_outdated(copy: Path, source: Path) -> list[Path]:
+    """The copy, and the bytecode that Python reads in its place, if it differs from the source."""
+    if not os.path.isfile(copy) or _text(copy) == _text(source):  # noqa: PTH113
+        return []
+    return [copy, *copy.parent.glob(f"__pycache__/{glob.escape(copy.stem)}.*.pyc")]
+
+
+def _import_paths(path: str) -> list[str]:
+    parts = path.split("/")
+    # Without a leading `src`, say; but one bare name could be any file's.
+    return ["/".join(parts[n:]) for n in range(max(len(parts) - 1, 1 + (parts[0] == "src")))]
 
 
 def outdated_copy(

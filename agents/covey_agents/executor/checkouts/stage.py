@@ -11,6 +11,7 @@ from covey_agents.config.settings import Settings
 from covey_agents.executor.checkouts import disk, installs, pool
 from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.gitview import GitView
+from covey_agents.executor.checkouts.handwork import patched_dependencies, written_secrets
 from covey_agents.executor.checkouts.harvest import Harvester
 from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.kinship import sources_named
@@ -78,7 +79,8 @@ class Stage:
             self._removed = sorted(map(os.fsdecode, ledger.removed))
             self._suspicion = Suspicion(checkout, job.built_from, ledger.timeline)
             self.held.callback(self._suspicion.stop)
-            self._suspicion.watch(self._present(ledger), self._supplies.outputs)
+            self._suspicion.watch(self._present(ledger), self._supplies.outputs, ledger.mounted)
+            self._suspicion.watch_stand_ins(self._stand_ins)
         if not disk.is_folder(checkout.files / ".git"):
             disk.remove(checkout.files / ".git")
             objects_at = self._around.objects_at(git.objects)
@@ -100,7 +102,11 @@ class Stage:
         named = sources_named(command)
         matters = changed or named or self._suspicion.is_raised
         written = self._products_written(harvest.extras) if matters else {}
-        handwritten = sorted(path for path in written if path.rpartition("/")[2] in named)
+        handwritten = [
+            *(path for path in written if path.rpartition("/")[2] in named),
+            *written_secrets(command, checkout.files, harvest.extras, self._started),
+            *patched_dependencies(command, checkout.files, job, self._supplies, self._started),
+        ]
         built_at = max(
             (when for path, when in written.items() if path not in handwritten), default=0
         )
@@ -183,6 +189,16 @@ class Stage:
         items = (item for item in map(os.fsdecode, ledger.items) if item.startswith(FILES))
         paths = (item.removeprefix(FILES) for item in items if self._fits(item))
         return [path for path in paths if path != ".git"]
+
+    def _stand_ins(self, source: str) -> list[Path]:
+        """Installed files that a command could load in place of this edited one."""
+        files, origins = self._checkout.files, self._job.origins
+        if source.endswith(".py"):
+            found = installs.same_module(self._around.sites, source)
+        else:
+            roots = [files, *([origins["node_modules"]] if "node_modules" in origins else [])]
+            found = installs.same_package_file(roots, files, source)
+        return [path for copy in found for path in installs.if_outdated(copy, files / source)]
 
     def _remove_stale(self, ledger: Ledger, edits: Edits) -> None:
         files, tree = self._checkout.files, self._job.tree

@@ -63,11 +63,15 @@ class Surroundings:
         return sorted(filter(toolchains.is_venv, {*products, *on_path, *self._job.named_venvs}))
 
     @cached_property
-    def editable_folders(self) -> list[Path]:
+    def sites(self) -> list[Path]:
+        """Where the Pythons that the command can run keep their packages."""
         on_path = {folder.parent for folder in toolchains.folders_in(self._host_env["PATH"])}
-        sites = installs.site_folders(sorted({*self.venvs, *on_path, self._home / ".local"}))
+        return installs.site_folders(sorted({*self.venvs, *on_path, self._home / ".local"}))
+
+    @cached_property
+    def editable_folders(self) -> list[Path]:
         roots = {self._root, *self._job.origins.values()}
-        return [folder for root in roots for folder in installs.editable_folders(sites, root)]
+        return [folder for root in roots for folder in installs.editable_folders(self.sites, root)]
 
     def objects_at(self, objects: Path) -> Path:
         return SPARE / "objects" if self._sandbox.moves_paths else objects

@@ -8,10 +8,10 @@ made from that file: by its header, or by a line that the edit removed.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from covey_agents.executor.checkouts import kinship
 from covey_agents.executor.checkouts.checkout import Checkout
@@ -41,6 +41,7 @@ class Suspicion:
         self._old: dict[str, int] = {}
         self._unseen: list[str] = []
         """Products whose reads cannot be seen, and so are assumed."""
+        self._copies: dict[str, str] = {}
         self._reads: Reads | None = None
         self._read: set[str] = set()
 
@@ -48,22 +49,26 @@ class Suspicion:
     def is_raised(self) -> bool:
         return bool(self._old or self._unseen)
 
-    def watch(self, present: Iterable[str], mounted: list[str]) -> None:
+    def watch(self, present: Iterable[str], outputs: list[str], mounted: list[str]) -> None:
+        """`outputs` are those of the `mounted` products that a build may have made."""
         if self._edited:
-            self._unseen += mounted
+            self._unseen += outputs
             for product in present:
                 self._find_old_files(product)
         if not self.is_raised and not self._handwritten:
             return
-        files = self._checkout.files
-        reads = self._reads = Reads(files)
-        for source in self._edited:
-            reads.watch(source)
+        files, reads = self._checkout.files, self._start_watching()
         for path in self._handwritten:
             is_mounted = any(path.startswith(f"{product}/") for product in mounted)
             if is_mounted or (os.path.lexists(files / path) and not reads.watch(path)):
                 self._read.add(path)
         self._unseen += [path for path in self._old if not reads.watch(path)]
+
+    def watch_stand_ins(self, stand_ins: Callable[[str], list[Path]]) -> None:
+        """For installed copies of the edited files, which may be anywhere on the machine."""
+        self._copies = {str(copy): source for source in self._edited for copy in stand_ins(source)}
+        for copy in self._copies:
+            self._start_watching().watch(copy)
 
     def stop(self) -> None:
         if self._reads:
@@ -103,9 +108,12 @@ class Suspicion:
     def verdict(self, has_built: bool, rewritten: Iterable[str]) -> str | None:
         for path in sorted(self._read.intersection(self._handwritten).difference(rewritten)):
             return (
-                f"it used {shown(path)}, which an earlier command wrote; git ignores that file, "
-                "so the patch does not hold it"
+                f"it used {shown(path)}, which an earlier command wrote; that file is ignored or "
+                "secret, so the patch does not hold it"
             )
+        for copy, source in self._copies.items():
+            if copy in self._read and source not in self._read:
+                return f"it loaded the installed {shown(copy)} in place of {shown(source)}"
         for source, product in self.bypassed(has_built).items():
             return (
                 f"it {'could read' if product in self._unseen else 'read'} the ignored "
@@ -118,6 +126,13 @@ class Suspicion:
                 "the check must rebuild it"
             )
         return None
+
+    def _start_watching(self) -> Reads:
+        if self._reads is None:
+            self._reads = Reads(self._checkout.files)
+            for source in self._edited:
+                self._reads.watch(source)
+        return self._reads
 
     def _find_old_files(self, product: str) -> None:
         files = self._checkout.files
