@@ -59,6 +59,17 @@ def check_arguments(
         raise _wrong(f"{capability.name}: {problem}") from None
 
 
+def schema_fault(capability: Capability) -> str | None:
+    """Why its parameters are not a JSON Schema, if they are not."""
+    if not isinstance(capability.parameters.get("required", []), list):
+        return "required must be an array"
+    try:
+        _validator(msgspec.json.encode(capability.parameters))
+    except Exception as error:  # The compiler trusts the shape of what it is given.
+        return str(error)
+    return None
+
+
 def _described(schema: Mapping[str, Any]) -> str:
     limits = [f"{key} {value}" for key, value in schema.items() if key != "type"]
     return str(schema.get("type", "a value")) + (f" ({', '.join(limits)})" if limits else "")

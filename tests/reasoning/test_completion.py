@@ -45,6 +45,14 @@ async def test_a_summary_is_written_and_its_citations_are_checked(bench):
     assert "shop/cart.py:99" in answer["notes"][0]
 
 
+async def test_a_cited_name_may_hold_spaces_and_brackets(bench):
+    files = {"my file.py": "x\n", "app/[id]/page.tsx": "y\n"}
+    shop = bench(["See `my file.py:1` and app/[id]/page.tsx:1."], files)
+    async with shop.client() as covey:
+        answer = await covey.call("summarize", question="Where?", results=RESULTS)
+    assert [each["path"] for each in answer["citations"]] == list(files) and not answer["notes"]
+
+
 @pytest.mark.parametrize("model", [{}, {"name": None}])
 async def test_without_a_working_model_the_reports_are_the_summary(bench, model):
     shop = bench([failure(401)], model=model)

@@ -28,6 +28,14 @@ PLUG_IN = """
     async def broken(task: str) -> str:
         raise RuntimeError("out of order")
 
+    for name, schema in {
+        "draft3": {"properties": {"x": {"type": "string", "required": True}}},
+        "dangling": {"properties": {"x": {"$ref": "#/nope"}}},
+        "bare": {"properties": {"x": "string"}},
+        "unlisted": {"properties": {"x": {}}, "required": "x"},
+    }.items():
+        agent.capability(effect="read", name=name, parameters={"type": "object"} | schema)(meet)
+
     agent.run()
 """
 
@@ -41,6 +49,8 @@ async def test_a_plug_in_brings_tools_and_context_and_its_reads_run_at_once(own_
     assert "tickets" not in shop.requests[0].tools
     assert shop.requests[1].last == "met a\nmet b"
     assert outcome.status == "succeeded" and "out of order" in outcome.notes[0]
+    left_out = {note.split()[0] for note in outcome.notes if "its schema is wrong" in note}
+    assert left_out == {"draft3", "dangling", "bare", "unlisted"}
 
 
 async def test_instructions_reach_the_model_nested_ones_too(bench):

@@ -13,7 +13,7 @@ from covey_agents.reasoning.instructions import NAMES, Instructions
 from covey_agents.reasoning.observations import as_text
 from covey_agents.reasoning.sections import Keep, Section
 from covey_agents.reasoning.sources import Sources
-from covey_agents.reasoning.toolbox import Offer, offers
+from covey_agents.reasoning.toolbox import Offer, faulty_tools, offers
 from covey_agents.workspace import text as workspace_text
 from covey_bus.context import Context
 from covey_protocol.capability import Capability
@@ -62,7 +62,11 @@ async def brief(ctx: Context, task: str, sources: Sources | None, read_only: boo
         ]
         instructed = instructions.given
     sections = [section for section in sections if section.text]
-    return Briefing(offers(capabilities, read_only), sections, sorted(instructed), providers.notes)
+    faults = faulty_tools(capabilities)
+    sound = {name: each for name, each in capabilities.items() if name not in faults}
+    left_out = [f"{name} was not offered: its schema is wrong ({faults[name]})" for name in faults]
+    notes = [*providers.notes, *left_out]
+    return Briefing(offers(sound, read_only), sections, sorted(instructed), notes)
 
 
 def from_goal(ctx: Context, task: str, context: str) -> list[Section]:

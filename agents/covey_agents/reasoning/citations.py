@@ -9,13 +9,14 @@ from covey_agents.workspace.wording import some
 from covey_bus.context import Context
 from covey_protocol.answers import Citation
 
-MAX_MENTIONS = 500
+MAX_MENTIONS, MAX_NAME = 500, 200
 
 _FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 _MENTION = re.compile(
     r"(?<![\w./:@-])(?P<path>[\w./@+-]{0,300}\w)"
     r"(?:(?::L?|#L|`?,? \(?lines? )(?P<start>\d{1,9})(?: ?[-\u2013] ?L?(?P<end>\d{1,9}))?)?"
 )
+_WORD_START = re.compile(r"""(?<![^\s`'"(\[*])\S""")
 _FILE_NAME = re.compile(r"\.(?!(?:com|org|net|io|dev|local|internal)$)[A-Za-z]\w{0,7}$")
 
 
@@ -32,7 +33,9 @@ def _checked(text: str, sources: Sources) -> tuple[list[Citation], list[str]]:
     mentions = (m for m in _MENTION.finditer(_FENCED.sub("", text)) if m["start"] or "." in m[0])
     for mention in list({mention[0]: mention for mention in mentions}.values())[:MAX_MENTIONS]:
         written = mention["path"].removeprefix(f"{sources.root}/").removeprefix("./")
-        path = _resolve(written, sources) if mention["start"] else written
+        path = written
+        if mention["start"]:
+            path = _whole_name(mention, sources) or _resolve(written, sources)
         lines = len(sources.lines(path) or ())
         if not mention["start"]:
             named |= {path: lines} if lines else {}
@@ -51,6 +54,13 @@ def _checked(text: str, sources: Sources) -> tuple[list[Citation], list[str]]:
 
 def false_citations(places: list[str]) -> str:
     return f"the answer cites what is not in the repository: {some(places)}"
+
+
+def _whole_name(mention: re.Match[str], sources: Sources) -> str | None:
+    """A file whose name starts before the mention, as in `my file.py` or `app/[id]/page.tsx`."""
+    end = mention.end("path")
+    starts = _WORD_START.finditer(mention.string, max(end - MAX_NAME, 0), mention.start())
+    return next(filter(sources.exists, (mention.string[at.start() : end] for at in starts)), None)
 
 
 def _resolve(path: str, sources: Sources) -> str:

@@ -108,10 +108,8 @@ class Loop:
             return partial(self.escalate, last, doubt)
         if false:
             self._step.turns.note(false_citations(false))
-        if self._step.change_is_due:
-            self._step.turns.note("the model answered without changing any file")
-        for broken in await self._step.broken_files():
-            self._step.turns.note(broken)
+        for remark in await self._step.remarks_on_files():
+            self._step.turns.note(remark)
         return Answer(answer, citations, self._step.turns.notes)
 
     async def escalate(self, last: Exchange, failure: Failure) -> State:

@@ -42,6 +42,7 @@ class Step:
     transcript: Transcript
     _toolbox: Toolbox
     _instructions: Instructions | None
+    _read_only: bool
 
     def __init__(self, ctx: Context, turns: Turns, trees: Trees) -> None:
         self.ctx, self.turns, self._trees = ctx, turns, trees
@@ -64,7 +65,7 @@ class Step:
         attached, media = await attachments(ctx)
         self._toolbox = Toolbox(ctx, briefing.tools)
         self._instructions = Instructions(sources, briefing.instructed) if sources else None
-        self.change_is_due = not read_only
+        self._read_only, self.change_is_due = read_only, not read_only
         system = prompts.QUESTION if read_only else prompts.CHANGE
         self.transcript = Transcript(
             Prompt(system, "", media, tools=self._toolbox.tools, wants_change=not read_only),
@@ -137,10 +138,11 @@ class Step:
     async def citations(self, text: str) -> tuple[list[Citation], list[str]]:
         return await citations_in(text, self.ctx, self._trees)
 
-    async def broken_files(self) -> list[str]:
+    async def remarks_on_files(self) -> list[str]:
+        """What the user should know of the tree that the step leaves, whatever the model says."""
         ctx = self.ctx
         if ctx.current_tree == self._first_tree:
-            return []
+            return [] if self._read_only else ["the model answered without changing any file"]
         sources = await Sources.open(ctx, self._trees, ctx.current_tree)
         if not (sources and (base := ctx.workspace.base or self._first_tree)):
             return []

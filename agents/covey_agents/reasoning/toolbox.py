@@ -12,6 +12,8 @@ from covey_agents.reasoning.outputs import READ_OUTPUT
 from covey_bus.context import Context
 from covey_protocol.capability import Capability
 from covey_protocol.facts import Result
+from covey_protocol.routing import OWNERS
+from covey_protocol.validation import schema_fault
 
 READING = ("read", "network")
 OWN_TOOLS = (READ_OUTPUT.name, FINISH.name)
@@ -23,6 +25,12 @@ UNSAID = ("title", "minimum", "maximum", "exclusiveMinimum", "minLength")
 class Offer(Struct, frozen=True):
     tool: Tool
     reads_only: bool
+
+
+def faulty_tools(capabilities: dict[str, Capability]) -> dict[str, str]:
+    """Plug-ins' tools whose schemas are wrong, and why. One would have every request refused."""
+    plugged_in = (each for name, each in capabilities.items() if each.tool and name not in OWNERS)
+    return {each.name: fault for each in plugged_in if (fault := schema_fault(each))}
 
 
 def offers(capabilities: dict[str, Capability], read_only: bool) -> list[Offer]:
