@@ -106,6 +106,18 @@ async def test_a_command_fans_out_and_file_names_stay_text(run, make_repo):
     assert len(outcome.steps) == 3 and outcome.patch.count("+hue") == 2
 
 
+@pytest.mark.parametrize("name", ["${file}", "$file"])
+async def test_a_command_may_say_where_the_file_goes(run, make_repo, name):
+    goal = f'run `sed -i s/colour/hue/ "{name}" && true` on each *.txt file'
+    assert (await run(make_repo(FILES), goal)).patch.count("+hue") == 2
+
+
+async def test_replacing_reaches_utf16_files(run, make_repo):
+    repo = make_repo({"a.txt": "colour\n".encode("utf-16")})
+    outcome = await run(repo, "replace colour with hue in all *.txt files")
+    assert outcome.status == "succeeded" and "a.txt" in outcome.patch
+
+
 async def test_a_model_task_fans_out_within_the_budget(run, make_repo):
     def model(request):
         if request.turn or not request.tools:

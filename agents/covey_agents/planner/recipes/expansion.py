@@ -14,6 +14,7 @@ from covey_agents.planner.intent import StepIds
 from covey_agents.planner.project import Project
 from covey_agents.planner.recipes.format import Conditions, Method, Subtask
 from covey_agents.planner.recipes.library import Entry, Library
+from covey_agents.workspace import text as workspace_text
 from covey_agents.workspace.wording import some
 from covey_protocol.capability import Capability, Route
 from covey_protocol.documents import Word, settle
@@ -104,11 +105,11 @@ class Expander:
             yield variables
             return
         project = self._world.project
-        wanted = _filled(task.containing or "", variables).encode()
+        wanted = _filled(task.containing or "", variables)
         for path in project.matching(_filled(task.for_each, variables)):
             self._count()
-            data = project.store.read(project.tree, path)
-            if wanted in data and b"\0" not in data[:8000]:
+            text = workspace_text.as_text(project.store.read(project.tree, path))
+            if wanted in text and "\0" not in text[:8000]:
                 yield variables | _file_variables(path)
 
     def _left_out(self, task: Subtask, variables: Variables) -> list[str]:
