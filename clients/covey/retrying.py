@@ -25,6 +25,7 @@ def next_run(
     root = Path(scope.workspace.root) if scope.workspace else None
     is_known = root is not None and root.is_dir() and has_snapshot(store, root)
     if root and is_known and goal.base:
+        _refuse_if_collected(store, goal)
         settings = settings if root == here else load_settings(root)
         _refuse_if_withheld_since(store, goal.base, root, settings)
     policy = policy_of(settings, old.mode, attended, old.read_only)
@@ -35,6 +36,13 @@ def next_run(
     budget = settings.budget if failure and failure.code == Code.BUDGET_EXCEEDED else scope.budget
     goal.scope = structs.replace(scope, policy=policy, budget=budget)
     return goal
+
+
+def _refuse_if_collected(store: Store, goal: Goal) -> None:
+    if goal.base and not store.has(goal.base):
+        raise CoveyError(
+            Code.NOT_FOUND, f"the snapshot of goal {goal.id} has been collected: start a new goal"
+        )
 
 
 def _refuse_if_withheld_since(store: Store, snapshot: str, root: Path, settings: Settings) -> None:

@@ -16,6 +16,7 @@ from covey_protocol.facts import (
     Result,
     Task,
 )
+from covey_protocol.references import as_text
 
 MAIN_ARGUMENTS = ("command", "path", "query", "question", "pattern", "symbol", "old", "task")
 BRIEF_CHARACTERS = 100
@@ -36,8 +37,10 @@ def event_of(message: Fact | Progress) -> Event:
 
 
 def brief_call(capability: str, args: dict[str, object]) -> str:
+    if capability == "plan" and isinstance(steps := args.get("steps"), list):
+        return f"a plan of {_count(len(steps))}"
     values = [args[name] for name in MAIN_ARGUMENTS if name in args] or list(args.values())
-    shown = " ".join(str(values[0])[: BRIEF_CHARACTERS * 2].split()) if values else ""
+    shown = " ".join(as_text(values[0])[: BRIEF_CHARACTERS * 2].split()) if values else ""
     if len(shown) > BRIEF_CHARACTERS:
         shown = shown[: BRIEF_CHARACTERS - 1] + "…"
     return f"{capability} {shown}".rstrip()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from covey_agents.workspace.collect import DAY
 from covey_protocol.errors import CoveyError
 
 
@@ -50,3 +51,9 @@ def refused(code, match=None):
     with pytest.raises(CoveyError, match=match) as caught:
         yield caught
     assert caught.value.code == code, caught.value.message
+
+
+def age(store, days):
+    for path in store.folder.rglob("*"):
+        moment = path.stat().st_mtime - days * DAY
+        os.utime(path, (moment, moment))

@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+from covey import Client
+from covey_agents.workspace.collect import collect_store
 from tests.support.stack import COVEY, git, write_files
-from tests.support.trees import edit, in_order, write
+from tests.support.trees import age, edit, in_order, refused, shell, write
 
 LINES = "".join(f"line {n}\n" for n in range(30))
 TITLE = "\x1b]0;owned\x07"
@@ -94,6 +96,19 @@ def test_gc_keeps_an_unapplied_patch_until_asked(own_stack, root):
     assert own_stack("gc", "--now", "--discard", goal[:6], "--json").json["unapplied"] == []
     assert "no longer in the store" in own_stack("apply", goal).stderr
     assert own_stack("run", "--plan", "../plan.json", "--yes", cwd=root).code == 0
+
+
+async def test_what_needs_a_collected_snapshot_says_so(own_stack, root):
+    async with Client(root) as covey:
+        goal = await covey.submit(plan=in_order(shell("false")))
+        await goal.result()
+        store = covey.trees.store
+        age(store, 2)
+        collect_store(store)
+        with refused("not_found", "collected"):
+            await covey.call("grep", pattern="line")
+        with refused("not_found", "start a new goal"):
+            await covey.retry(goal.id)
 
 
 def test_a_check_can_use_test_keys_and_a_failed_one_names_what_was_withheld(covey, root):

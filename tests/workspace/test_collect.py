@@ -1,15 +1,10 @@
-import os
 import time
 
-from covey_agents.workspace.collect import DAY, collect, collect_store
+from covey_agents.workspace.collect import collect, collect_store
 from covey_agents.workspace.ledger import pin
+from covey_agents.workspace.store import EMPTY_TREE
 from tests.support.stack import write_files
-
-
-def age(store, days):
-    for path in store.folder.rglob("*"):
-        moment = path.stat().st_mtime - days * DAY
-        os.utime(path, (moment, moment))
+from tests.support.trees import age
 
 
 def test_old_objects_go_but_never_an_unapplied_patch(bench, make_repo):
@@ -59,3 +54,13 @@ def test_a_snapshot_in_use_survives_and_a_collected_one_is_taken_again(bench, ma
     write_files(root, {"new": "x"})
     assert bench.files(root) == files | {"new": b"x"}
     store.git.run("fsck", "--full")
+
+
+def test_the_store_works_after_the_current_folder_is_deleted(bench, tmp_path, monkeypatch):
+    store = bench.store
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    tree = store.write(EMPTY_TREE, {"a": b"1"})
+    assert store.git.text("ls-tree", "--name-only", tree) == "a"
+    collect_store(store)

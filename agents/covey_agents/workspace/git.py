@@ -36,7 +36,9 @@ class Git:
         return cls(root / ".git", root)
 
     def command(self, *args: str) -> list[str]:
-        place = ["-C", str(self.work_tree), "--work-tree=."] if self.work_tree else []
+        place = ["-C", str(self.work_tree), "--work-tree=."]
+        if self.work_tree is None:  # Git needs a current folder, and ours may have been deleted.
+            place = ["-C", str(self.folder)]
         return ["git", "--no-pager", f"--git-dir={self.folder}", *place, *INERT_OPTIONS, *args]
 
     @property

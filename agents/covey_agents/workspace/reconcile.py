@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from covey_agents.workspace.disk import io_errors
 from covey_agents.workspace.journal import FOREIGN, Step, Version, is_folder, look
 from covey_agents.workspace.merge import only
 from covey_agents.workspace.names import folders_above
 from covey_agents.workspace.objects import mode_of
 from covey_agents.workspace.store import EMPTY_TREE, EXECUTABLE, LINK, Change, Entry, Store
-from covey_agents.workspace.wording import conflict
+from covey_agents.workspace.wording import conflict, shown
 from covey_protocol.errors import Code, CoveyError
 
 
@@ -71,7 +72,8 @@ def _read_disk(store: Store, root: Path, wanted: list[Change]) -> tuple[str, lis
     clashes = []
     with store.batch() as batch:
         for path in {change.path for change in wanted}:
-            entry, data = look(root, path)
+            with io_errors(f"read {shown(path)}"):
+                entry, data = look(root, path)
             if entry is None:
                 continue
             if (path, entry) not in known:

@@ -81,4 +81,6 @@ class View:
 
 async def view_of(ctx: Context, trees: Trees) -> View:
     await trees.fetch(ctx.bus, ctx.tree)
+    if not trees.store.has(ctx.tree):
+        raise CoveyError(Code.NOT_FOUND, "the snapshot has been collected: take a new one")
     return View(trees.store, ctx.tree, ctx.workspace, ctx.scope.policy)

@@ -41,7 +41,9 @@ class Freshness:
     async def _refresh(self, client: Client) -> None:
         async with self._refreshing:
             quiet = self._watch is not None and self._watch.was_quiet()
-            if quiet and client is self._client and time.monotonic() < self._trusted_until:
+            trusted = client is self._client and time.monotonic() < self._trusted_until
+            # `covey gc --now` takes even a tree that is in use.
+            if quiet and trusted and client.tree and client.trees.store.renew(client.tree):
                 return
             self._trusted_until = 0
             await client.refresh()
