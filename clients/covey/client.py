@@ -16,7 +16,7 @@ from covey.drafting import as_plan, budget_of, checked_options, checked_text, po
 from covey.goal import Goal
 from covey.local.stack import Stack
 from covey.patches import recover
-from covey.retrying import next_run
+from covey.retrying import next_run, require_finished_work
 from covey_agents.config.load import load_settings
 from covey_agents.config.settings import Settings
 from covey_agents.models.profile import save_profile
@@ -198,6 +198,8 @@ class Client(BusClient[Goal]):
         """
         state, store = await (await self.goal(goal)).state(), self.trees.store
         again = await asyncio.to_thread(next_run, state, store, self.settings, self.root, attended)
+        if not self.bus.shared:
+            require_finished_work(store, again)
         again.scope = structs.replace(again.scope, model=await self._model() or again.scope.model)
         return await self.start(again)
 

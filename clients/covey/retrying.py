@@ -25,7 +25,7 @@ def next_run(
     root = Path(scope.workspace.root) if scope.workspace else None
     is_known = root is not None and root.is_dir() and has_snapshot(store, root)
     if root and is_known and goal.base:
-        _refuse_if_collected(store, goal)
+        _refuse_if_collected(store, goal, [goal.base])
         settings = settings if root == here else load_settings(root)
         _refuse_if_withheld_since(store, goal.base, root, settings)
     policy = policy_of(settings, old.mode, attended, old.read_only)
@@ -38,10 +38,17 @@ def next_run(
     return goal
 
 
-def _refuse_if_collected(store: Store, goal: Goal) -> None:
-    if goal.base and not store.has(goal.base):
+def require_finished_work(store: Store, goal: Goal) -> None:
+    """Where all agents share this store. Only a goal's first and last trees outlast a day."""
+    steps = (tree for step in goal.finished.values() for tree in (step.before, step.result.tree))
+    _refuse_if_collected(store, goal, [goal.tree, *steps])
+
+
+def _refuse_if_collected(store: Store, goal: Goal, trees: list[str | None]) -> None:
+    if not all(map(store.has, filter(None, trees))):
         raise CoveyError(
-            Code.NOT_FOUND, f"the snapshot of goal {goal.id} has been collected: start a new goal"
+            Code.NOT_FOUND,
+            f"the files that goal {goal.id} worked on have been collected: start a new goal",
         )
 
 

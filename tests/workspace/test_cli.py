@@ -100,15 +100,22 @@ def test_gc_keeps_an_unapplied_patch_until_asked(own_stack, root):
 
 async def test_what_needs_a_collected_snapshot_says_so(own_stack, root):
     async with Client(root) as covey:
+        partial = await covey.submit(
+            plan=in_order(write("b", "1"), write("c", "2"), shell("false"))
+        )
+        write_files(root, {"later": ""})
         goal = await covey.submit(plan=in_order(shell("false")))
         await goal.result()
+        await partial.result()
         store = covey.trees.store
         age(store, 2)
         collect_store(store)
         with refused("not_found", "collected"):
             await covey.call("grep", pattern="line")
-        with refused("not_found", "start a new goal"):
-            await covey.retry(goal.id)
+        for each in (goal, partial):
+            with refused("not_found", "start a new goal"):
+                await covey.retry(each.id)
+        assert await partial.apply() == ["b", "c"]
 
 
 def test_a_check_can_use_test_keys_and_a_failed_one_names_what_was_withheld(covey, root):
