@@ -170,3 +170,11 @@ async def test_a_server_without_tools_finishes_a_task_through_the_envelope(bench
     roles = [message["role"] for message in shop.requests[-1].messages]
     assert roles == ["system", "user", "assistant", "user"]
     assert "finish_if_ok" not in json.dumps(shop.requests[-1].body)
+
+
+async def test_a_file_denied_by_a_link_to_it_is_not_in_the_prompt(bench):
+    rules = [{"action": "deny", "effect": "read", "path": "/alias/"}]
+    shop = bench(["Done."], {"private/plan.py": "HUSH = 1\n"}, policy={"rules": rules})
+    (shop.repo / "alias").symlink_to("private")
+    await shop.run("Tidy up private/plan.py.")
+    assert "HUSH" not in shop.requests[0].text

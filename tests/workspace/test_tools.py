@@ -68,6 +68,14 @@ async def test_every_tool_is_confined(covey):
                 await covey.call(name, **args)
 
 
+async def test_moving_a_folder_names_the_ignored_files_that_stay(covey):
+    write_files(covey.root, {"src/build/out": ""})
+    await covey.refresh()
+    assert "stays where it is: src/build/" in await covey.call(
+        "move_path", source="src", destination="lib"
+    )
+
+
 async def test_listing(covey):
     assert await covey.call("list_files", path="src") == "src/a.py\nsrc/deep/b.ts"
     assert await covey.call("list_files", glob="*.py") == "app.py\nsrc/a.py"

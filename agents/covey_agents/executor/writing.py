@@ -126,5 +126,6 @@ def _save(view: View, path: str, before: bytes | None, after: bytes, report: str
 
 
 def _left_behind(view: View, folder: str) -> str:
-    inside = [path for path in view.workspace.withheld if path.startswith(f"{folder}/")]
-    return f" What is withheld stays where it is: {some(inside)}." if inside else ""
+    outside_tree = (*view.workspace.withheld, *view.workspace.products)
+    inside = [path for path in outside_tree if path.startswith(f"{folder}/")]
+    return f" What is withheld or ignored stays where it is: {some(inside)}." if inside else ""

@@ -3,10 +3,12 @@
 import posixpath
 from functools import cached_property
 
+from covey_agents.workspace.guard import resolved_policy
 from covey_agents.workspace.paths import resolve
 from covey_agents.workspace.store import FOLDER, LINK, Store
 from covey_agents.workspace.text import as_text
 from covey_agents.workspace.trees import Trees
+from covey_agents.workspace.view import View
 from covey_agents.workspace.wording import shown
 from covey_bus.context import Context
 from covey_protocol.errors import CoveyError
@@ -26,7 +28,8 @@ class Sources:
         if tree is None:
             return None
         await trees.fetch(ctx.bus, tree)
-        return cls(trees.store, tree, ctx.workspace.root, ctx.scope.policy)
+        policy = resolved_policy(View(trees.store, tree, ctx.workspace, ctx.scope.policy))
+        return cls(trees.store, tree, ctx.workspace.root, policy)
 
     @cached_property
     def paths(self) -> list[str]:

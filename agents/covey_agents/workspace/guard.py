@@ -21,7 +21,7 @@ from covey_bus.agent import Agent
 from covey_bus.context import Context
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import Task
-from covey_protocol.policy import PATH_ARGUMENTS, Request, Rule, judge
+from covey_protocol.policy import PATH_ARGUMENTS, Policy, Request, Rule, judge
 
 
 def guard_paths(agent: Agent, trees: Trees) -> None:
@@ -37,8 +37,7 @@ def guard_paths(agent: Agent, trees: Trees) -> None:
             task.capability, task.args, route.effect, route.staged, root=view.workspace.root
         )
         settled = judge(policy, request)
-        rules = [*policy.rules, *_by_real_names(view, policy.rules)]
-        ctx.scope = replace(ctx.scope, policy=replace(policy, rules=rules))
+        ctx.scope = replace(ctx.scope, policy=resolved_policy(view))
 
         async def admit(paths: list[str]) -> None:
             ruling = judge(ctx.scope.policy, replace(request, reached=paths))
@@ -63,6 +62,12 @@ def guard_paths(agent: Agent, trees: Trees) -> None:
                 ctx.tree = view.tree
                 await admit([change.path for change in view.store.changes(view.tree, changed)])
                 ctx.tree = changed
+
+
+def resolved_policy(view: View) -> Policy:
+    """The view's policy, with its path rules also spelt as the tree names those paths."""
+    policy = view.policy
+    return replace(policy, rules=[*policy.rules, *_by_real_names(view, policy.rules)])
 
 
 def _by_real_names(view: View, rules: list[Rule]) -> Iterator[Rule]:
