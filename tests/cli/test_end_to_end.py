@@ -136,7 +136,7 @@ def test_wait_says_when_the_goal_is_waiting_for_the_user(covey, make_repo):
     args = ["run", "rename total to amount", "--mode", "interactive", "--detach"]
     goal = covey(*args, cwd=make_repo(SHOP)).stdout.strip()
     wait = covey.spawn(*COVEY, "wait", goal, stderr=subprocess.PIPE, text=True)
-    assert wait.stderr.readline().startswith("Waiting for approval of plan")
+    assert wait.stderr.readline().startswith("Waiting for approval of a plan of 1 step")
     assert covey("deny", goal, "--reason", "not today").code == 0
     assert "not today" in wait.communicate()[1] and wait.returncode == 1
 
