@@ -21,6 +21,7 @@ from covey_bus.replies import Replies
 from covey_protocol.errors import Code, CoveyError
 
 INBOX = "_INBOX"
+ACK_DELAY_SECONDS = 0.02
 FIRST_WRITE_ONLY = {"Nats-Expected-Last-Subject-Sequence": "0"}
 
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
@@ -64,6 +65,8 @@ class Connection:
         self._on_reconnect: dict[int, Callable[[], None]] = {}
         self._numbers = itertools.count()
         self._last_error: Exception | None = None
+        self._acks: list[str] = []
+        self._acking: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
         try:
@@ -108,6 +111,8 @@ class Connection:
         return not self.is_clustered or (version.major, version.minor) >= (2, 10)
 
     async def close(self) -> None:
+        if self._acking:
+            await self._acking
         with suppress(OSError, nats.errors.Error):
             await self.nats.close()
 
@@ -147,6 +152,12 @@ class Connection:
             await self.nats.publish(subject, data, reply, headers)
         except (nats.errors.OutboundBufferLimitError, nats.errors.ConnectionClosedError):
             pass
+
+    def ack_soon(self, lease: str) -> None:
+        """Acks go out together, so that the server is not woken for each between two steps."""
+        if not self._acks:
+            self._acking = asyncio.create_task(self._send_acks())
+        self._acks.append(lease)
 
     async def ask(
         self, subject: str, data: bytes = b"", headers: dict[str, str] | None = None
@@ -188,6 +199,12 @@ class Connection:
         if not denied and self.nats.is_connected:
             reason = "JetStream does not answer; is it enabled, and is a coordinator running?"
         return CoveyError(Code.BUS_UNAVAILABLE, f"cannot use the bus at {self.address}: {reason}")
+
+    async def _send_acks(self) -> None:
+        await asyncio.sleep(ACK_DELAY_SECONDS)
+        leases, self._acks = self._acks, []
+        for lease in leases:
+            await self.send(lease, b"")
 
     async def _remember(self, error: Exception) -> None:
         self._last_error = error

@@ -22,8 +22,8 @@ class Delivery:
         self.subject, self.data, self.lease = message.subject, message.data, message.reply
         self.count, self.sequence, self.stored_at = delivery_of(message)
 
-    async def ack(self) -> None:
-        await self._connection.send(self.lease, b"")
+    def ack(self) -> None:
+        self._connection.ack_soon(self.lease)
 
     async def give_back(self, delay: float = 0) -> None:
         wait = b' {"delay":%d}' % (delay * 1e9) if delay else b""

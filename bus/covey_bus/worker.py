@@ -86,7 +86,7 @@ class Worker:
                 else:
                     suspect = delivery.count > 1 or time.time() - delivery.stored_at > FRESH_SECONDS
                     await self._run_logged(goal, task, seat, suspect, delivery.count > 1)
-            await delivery.ack()
+            delivery.ack()
         except asyncio.CancelledError:
             await delivery.give_back()
             raise

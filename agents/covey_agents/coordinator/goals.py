@@ -77,7 +77,7 @@ class Goals:
         except Exception as error:
             log.exception("goal failed", subject=delivery.subject)
             await self._abandon(delivery, error)
-        await delivery.ack()
+        delivery.ack()
         self._queue.poke()
 
     async def _drive(self, delivery: Delivery) -> None:
