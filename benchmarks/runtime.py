@@ -14,20 +14,16 @@ import os
 import shlex
 import subprocess
 import sys
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from statistics import median
 
 import psutil
 
 from benchmarks.harness import fresh_home, median_time, print_table
 from covey import Client
-from covey_bus.layout import LOG
-from covey_bus.stream import Stream
 
 TEXT = os.urandom(512).hex()
-# An idle server collects garbage every two minutes, and its buffers outlive one collection.
-SERVER_SETTLES_SECONDS = 280
 
 
 def step(name, needs=()):
@@ -121,26 +117,26 @@ async def limits(covey, _):
 
 
 async def soak(covey, _):
-    async def measure(done):
-        while (await Stream(covey.bus.connection, LOG).extent()).messages:
-            await asyncio.sleep(1)
-        await asyncio.sleep(SERVER_SETTLES_SECONDS)
-        cards = await covey.agents()
-        coordinator = psutil.Process(next(card.pid for card in cards if card.role == "coordinator"))
-        server = next(p for p in coordinator.parent().children() if p.name() == "nats-server")
-        worker = psutil.Process(next(card.pid for card in cards if card.role == "bench"))
-        memory = [p.memory_info().rss >> 20 for p in (coordinator, worker, server)]
-        latency = await median_time(lambda: run(covey, fan(5, ["head"])), 300)
-        return [f"{done:,}", f"{latency * 1000:.1f}", *memory]
-
-    rows, done = [], 0
+    """200 goals each second. A row has the medians of 50 seconds."""
     async with workers(covey, 1):
-        for goals in (1000, 20_000, 80_000):
-            started = time.monotonic()
-            for _ in range(goals // 200):
-                await many(covey)
-            print(f"{goals:,} goals took {time.monotonic() - started:.0f} s.\n", flush=True)
-            rows.append(await measure(done := done + goals))
+        pids = {card.role: card.pid for card in await covey.agents()}
+        coordinator, worker = (psutil.Process(pids[role]) for role in ("coordinator", "bench"))
+        server = next(p for p in coordinator.parent().children() if p.name() == "nats-server")
+        samples = []
+        for _ in range(550):
+            second = asyncio.create_task(asyncio.sleep(1))
+            await many(covey)
+            latency = await median_time(lambda: run(covey, fan(5, ["head"])), 1)
+            memory = (p.memory_info().rss >> 20 for p in (coordinator, worker, server))
+            samples.append([latency * 1000, *memory])
+            await second
+    rows = [
+        [
+            f"{end * 200:,}",
+            *(round(median(c), 1) for c in zip(*samples[end - 50 : end], strict=True)),
+        ]
+        for end in range(50, len(samples) + 1, 50)
+    ]
     print_table(["Goals so far", "One goal, ms", "Coordinator MB", "Worker MB", "Server MB"], rows)
 
 
