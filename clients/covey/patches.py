@@ -87,7 +87,9 @@ class Patch:
                 permissions={},
             )
             modes = {s.path: s.old.permissions for s in plan.steps if s.old and s.old.permissions}
-            layer = Layer(plan.before, plan.after, plan.make, plan.prune, modes)
+            layer = Layer(
+                plan.before, plan.after, plan.make, plan.prune, plan.folder_permissions | modes
+            )
             whole = final == self.final or (receipt.whole and receipt.final == self.final)
             layers = [*receipt.layers, layer]
             return self._commit(plan, Receipt(str(self.root), layers, self.final, whole))
@@ -156,7 +158,9 @@ class Patch:
         from covey_agents.workspace.journal import Transaction, commit
 
         place = str(goal_file(self.store, "applied", self.goal).relative_to(self.store.folder))
-        change = Transaction(str(self.root), plan.steps, plan.make, plan.prune, place)
+        change = Transaction(
+            str(self.root), plan.steps, plan.make, plan.prune, place, plan.folder_permissions
+        )
         self.store.sync()  # Undo and recovery need the files as they were.
         commit(self.store, change, msgspec.msgpack.encode(receipt))
         files = [step.path for step in plan.steps]

@@ -99,6 +99,17 @@ def test_private_permissions_survive_a_move_and_an_undone_deletion(bench, make_r
     assert state_of(root) == before
 
 
+def test_a_private_folder_stays_private_when_moved_or_restored(bench, make_repo):
+    root = make_repo({"keep/sub/a": "1", "drop/b": "2"})
+    for name in ("keep", "drop"):
+        (root / name).chmod(0o700)
+    patch = bench.patch(root, {"keep": None, "moved/sub/a": b"1", "drop": None})
+    patch.apply()
+    assert (root / "moved").stat().st_mode & 0o777 == 0o700
+    patch.undo()
+    assert [(root / name).stat().st_mode & 0o777 for name in ("keep", "drop")] == [0o700, 0o700]
+
+
 @pytest.mark.parametrize("secret", ["TOKEN=hunter2", ""])
 def test_a_patch_never_overwrites_or_deletes_what_was_withheld(bench, make_repo, secret):
     root = make_repo({"conf/.env": secret, "conf/a": "1"})

@@ -49,6 +49,7 @@ class Transaction(Struct, frozen=True):
     """Folders that the steps leave empty, to remove; parents first."""
     receipt: str
     """The file in the store that says, once it is replaced, that the change was made."""
+    folder_permissions: dict[bytes, int] = {}
     version: Literal[1] = 1
 
 
@@ -222,7 +223,8 @@ class Journal:
         for folder in map(os.fsdecode, make):
             if not is_folder(self._root, folder):
                 self._check_way(folder)
-                (self._root / folder).mkdir()
+                bits = self._change.folder_permissions.get(os.fsencode(folder), 0o777)
+                (self._root / folder).mkdir(bits | 0o700)
         for n, step in steps:
             if getattr(step, side) is not None:
                 self._step(n, step, side)

@@ -23,6 +23,7 @@ class Reconciled(NamedTuple):
     steps: list[Step]
     make: list[bytes]
     prune: list[bytes]
+    folder_permissions: dict[bytes, int]
 
 
 def reconcile(
@@ -58,9 +59,13 @@ def reconcile(
     clashes += [path for path in written if is_folder(root, path) and path not in to_prune]
     if clashes:
         raise conflict(sorted(set(clashes)))
-    steps = _steps(root, changes, permissions)
     return Reconciled(
-        before, after, steps, [*map(os.fsencode, to_make)], [*map(os.fsencode, to_prune)]
+        before,
+        after,
+        _steps(root, changes, permissions),
+        [*map(os.fsencode, to_make)],
+        [*map(os.fsencode, to_prune)],
+        {**permissions, **_folder_permissions(root, changes, to_prune)},
     )
 
 
@@ -111,6 +116,18 @@ def _steps(root: Path, changes: list[Change], remembered: Mapping[bytes, int]) -
             version = Version(new, _permissions(new, current, remembered.get(os.fsencode(path))))
         steps.append(Step(os.fsencode(path), olds.get(path), version))
     return steps
+
+
+def _folder_permissions(root: Path, changes: list[Change], pruned: list[str]) -> dict[bytes, int]:
+    """Of the folders that go, and of those that their files move to: a private one stays so."""
+    bits = {f"{folder}/": stat.S_IMODE((root / folder).lstat().st_mode) for folder in pruned}
+    origins = {old: path for path, old, new in changes if old and not new}
+    inherited: dict[str, int] = {}
+    for path, _, new in changes:
+        if new and new in origins:
+            pairs = zip(folders_above(origins[new])[::-1], folders_above(path)[::-1], strict=False)
+            inherited |= {target: bits[source] for source, target in pairs if source in bits}
+    return {os.fsencode(folder[:-1]): mode for folder, mode in (inherited | bits).items()}
 
 
 def _permissions(entry: Entry, current: int | None, remembered: int | None) -> int | None:
