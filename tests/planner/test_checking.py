@@ -61,6 +61,12 @@ async def test_a_new_failure_is_fed_back(run, make_repo, check):
     assert re.search("new failures: .*test_half", run.requests[3].text)
 
 
+async def test_a_model_that_gives_up_on_a_new_failure_leaves_the_checks_error(run, make_repo):
+    script = [FIX, BREAK, "Done.", *["I cannot fix that."] * 2]
+    outcome = await run(make_repo(FILES), "Fix add", script)
+    assert outcome.error.code == "check_failed" and noted(outcome, "cannot make the change")
+
+
 async def test_old_failures_of_found_tests_are_reported_and_fail_nothing(run, make_repo):
     outcome = await run(make_repo(FILES), "Comment half", [HARMLESS, "Done."])
     assert (outcome.status, outcome.verified) == ("succeeded", False)

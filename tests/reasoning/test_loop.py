@@ -146,21 +146,6 @@ async def test_each_way_of_getting_nowhere_ends_with_its_own_code(bench, script,
     assert (outcome.error.code, len(shop.requests)) == (code, turns)
 
 
-async def test_a_change_that_was_taken_back_is_noted(bench):
-    there, back = (
-        call("write_file", path="shop/tax.py", content=f"RATE = {n}\n") for n in (1, 0.2)
-    )
-    outcome = await bench([there, back, "Fixed it."]).run()
-    assert outcome.notes == ["the model answered without changing any file"]
-
-
-async def test_a_model_that_only_claims_a_change_is_asked_to_make_it(bench):
-    shop = bench(["I fixed it.", calls(FIX), "I fixed it.", "It is right as it is."])
-    outcome = await shop.run()
-    assert "No file has changed" in shop.requests[1].last and outcome.patch and not outcome.notes
-    assert (await shop.run()).notes == ["the model answered without changing any file"]
-
-
 async def test_a_weak_model_that_stumbles_about_is_stopped_early(bench):
     def reply(request):
         name = "read_file" if request.turn % 3 else "create_directory"

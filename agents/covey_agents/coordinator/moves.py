@@ -89,7 +89,7 @@ class _Turn:
             setback = _setback(revision, ending.failure)
             stuck = self._plan(revision.planned.revision + 1, tree, setback)
             ending.notes.append(f"No other plan was tried: {stuck.message}")
-        elif ending.failure and ending.failure.code == Code.PROVIDER_ERROR:
+        if ending.failure and ending.failure.code in (Code.PROVIDER_ERROR, Code.NOT_ACHIEVED):
             self._blame_the_setback(revision, ending, ending.failure)
         return ending
 
@@ -100,12 +100,13 @@ class _Turn:
         revision = self.state.revisions[-1]
         return Ending(self._merged(revision, revision.settled, cleanup=True)[0], reason)
 
-    def _blame_the_setback(self, revision: Revision, ending: Ending, outage: Failure) -> None:
-        """If a further plan never got going, what is wrong with the patch matters more."""
+    def _blame_the_setback(self, revision: Revision, ending: Ending, latest: Failure) -> None:
+        """If a further plan changed nothing, what is wrong with the patch matters more."""
         planning = self.state.tasks.get(self._key(revision.planned.revision, keys.PLAN))
         if planning and planning.args["setback"] and ending.tree == revision.planned.tree:
             ending.failure = msgspec.convert(planning.args["setback"], Setback).failure
-            ending.notes.append(f"Another try came to nothing: {outage.message}")
+            if latest != ending.failure:
+                ending.notes.append(f"Another try came to nothing: {latest.message}")
 
     def _plan(self, number: int, tree: str | None, setback: Setback | None) -> Failure:
         """Leads to a new revision, or returns why there can be none."""

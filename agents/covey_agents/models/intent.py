@@ -31,6 +31,11 @@ _ANNOUNCES = re.compile(
     """,
     re.VERBOSE,
 )
+_PROMISES = re.compile(
+    rf"""\b(?:i'll|i\ will|i(?:'m|\ am)\ going\ to|let\ me|(?:now|next|first),?\ let's)
+    (?:\ (?:now|first|then|also|just|quickly|go\ ahead\ and))*\ (?:{_ACTIONS})\b""",
+    re.VERBOSE,
+)
 _LEADS_IN = re.compile(
     r"(?:[\s.,!]*(?:sure|ok|okay|alright|and|then|next|also|now|finally|action|tool.call)\b)*[\s.,:!]*"
 )
@@ -74,7 +79,7 @@ _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s+|\n")
 
 def intent_of(leads: list[str], tail: str, tagged: bool) -> Intent:
     """`leads` is the prose before each call, and `tail` the prose after the last."""
-    *leads, tail = (text.strip().lower().replace("\u2019", "'") for text in (*leads, tail))
+    *leads, tail = map(_plain, (*leads, tail))
     prose = "\n".join(filter(None, (*leads, tail)))
     if not prose:
         return Intent.MEANT
@@ -85,6 +90,22 @@ def intent_of(leads: list[str], tail: str, tagged: bool) -> Intent:
         return Intent.MEANT
     plausible = Intent.SHOWN not in intents and (tagged or _ANNOUNCES.search(leads[0]))
     return Intent.UNCLEAR if plausible else Intent.SHOWN
+
+
+def ends_by_announcing(prose: str) -> bool:
+    """Whether the last sentence of a reply promises an action, with no condition."""
+    sentence = _SENTENCE_END.split(_plain(prose))[-1]
+    hedged = _DISCLAIMS.search(sentence) or _QUOTES.search(_action(sentence))
+    return bool(_PROMISES.search(sentence)) and not hedged
+
+
+def _plain(prose: str) -> str:
+    return prose.strip().lower().replace("\u2019", "'")
+
+
+def _action(sentence: str) -> str:
+    """In "It does not add up, so I will read it to see why not", neither "not" is the point."""
+    return _PURPOSE.sub("", _REASON.sub("", sentence))
 
 
 def _looks_ahead(tail: str) -> bool:
@@ -99,8 +120,7 @@ def _introduced(lead: str) -> Intent:
     if not _ANNOUNCES.search(sentence):
         shown = _QUOTES.search(sentence) or _POINTS_AT.search(sentence)
         return Intent.SHOWN if shown else Intent.UNCLEAR
-    # In "It does not add up, so I will read it to see why not", neither "not" is the point.
-    action = _PURPOSE.sub("", _REASON.sub("", sentence))
+    action = _action(sentence)
     if _QUOTES.search(action):
         return Intent.SHOWN
     return Intent.UNCLEAR if _ABOUT_TEXT.search(action) else Intent.MEANT

@@ -15,15 +15,7 @@ MAX_FAILED_TURNS = 12
 # after scattered mistakes too.
 MAX_STUMBLES, STUMBLE_TURNS = 5, 8
 
-_CLAIMS_CHANGE = re.compile(
-    r"\bI(?: have|['\u2019]ve)? (?:now |successfully )?(?:fixed|changed|updated|edited|modified"
-    r"|added|removed|replaced|renamed|implemented|corrected|refactored|created|made the)\b"
-)
 _VOLATILE = re.compile(r"0x[0-9a-f]+|\d+[.:]\d+|\d+ ?ms\b|\bid=\d+")
-
-
-def claims_change(answer: str) -> bool:
-    return _CLAIMS_CHANGE.search(answer) is not None
 
 
 class Headway:

@@ -5,7 +5,7 @@
     think -> shrink -> think       the prompt did not fit
     think -> conclude -> (end)     the reply is an answer
     act -> conclude -> (end)       an answer came with the calls, and they succeeded
-    conclude -> think              the answer claims a change that was not made
+    conclude -> think              the answer stands in for work that was not done
     act, correct, conclude -> escalate -> think, or fail if there is no stronger model
 
 It acts only on logged values, so after a crash it runs again from the top and ends up where it was.
@@ -18,7 +18,8 @@ from typing import Any
 from covey_agents.models.conversation import Exchange, Turn
 from covey_agents.reasoning import prompts
 from covey_agents.reasoning.citations import false_citations
-from covey_agents.reasoning.headway import Headway, claims_change
+from covey_agents.reasoning.headway import Headway
+from covey_agents.reasoning.shortfalls import Shortfalls
 from covey_agents.reasoning.step import Step
 from covey_agents.reasoning.transcript import room_in
 from covey_agents.reasoning.turns import Assignment
@@ -37,7 +38,9 @@ class Loop:
         self._step, self._model, self._transcript = step, model, step.transcript
         self._headway = Headway()
         self._overflows = 0
+        self._shortfalls = Shortfalls()
         self._reminded = False
+        """Since its last calls."""
 
     async def run(self) -> Answer:
         state: State | Answer = self.think
@@ -65,6 +68,7 @@ class Loop:
         if acted.answer:
             self._step.ctx.progress(acted.answer, "text")
             return partial(self.conclude, acted.exchange, acted.answer)
+        self._reminded = False
         failure = self._headway.acted(acted, self._step.ctx.current_tree)
         repeating = prompts.REPEATING if self._headway.repeating else ""
         return self._go_on(acted.exchange.remarking(repeating), failure)
@@ -97,11 +101,12 @@ class Loop:
         if said.startswith(prompts.UNSURE):
             question = " ".join(said.removeprefix(prompts.UNSURE).lstrip("*_").split())
             doubt = Failure(Code.NEEDS_INPUT, f"it is not sure: {question}")
-        elif self._step.change_is_due and claims_change(answer):
+        elif short := self._shortfalls.of(answer, self._transcript.prompt, self._step.did_nothing):
             if not self._reminded:
                 self._reminded = True
-                return self._go_on(last.remarking(prompts.NOTHING_CHANGED), None)
-            doubt = Failure(Code.NOT_ACHIEVED, "it claims a change that it did not make")
+                return self._go_on(last.remarking(short.reminder), None)
+            if self._step.did_nothing:  # otherwise the check can judge its work
+                doubt = Failure(Code.NOT_ACHIEVED, short.fault)
         elif false and self._model.stronger:
             doubt = Failure(Code.NOT_ACHIEVED, false_citations(false))
         if doubt:
@@ -117,6 +122,7 @@ class Loop:
         if weaker.stronger is None:
             raise CoveyError(failure.code, f"{weaker.model} stopped, as {failure.message}")
         self._model, self._headway = await self._step.turns.assign(weaker.stronger), Headway()
+        self._reminded = False
         self._step.turns.note(
             f"{self._model.model} took over from {weaker.model}: {failure.message}"
         )

@@ -29,9 +29,10 @@ AS_JSON = "Reply with one JSON value and nothing else. It must match this JSON S
 UNUSABLE = "Nothing was run: {problem}. Try again."
 NOT_RUN = "Not run, because another call in the same reply was at fault. Send it again."
 NOTHING_CHANGED = (
-    "No file has changed: a change is made only by calling a tool. Make it now, or say that none "
-    "is needed."
+    "No file has changed: a change is made only by calling a tool. Make it now. If the task "
+    'needs none, give your whole answer again, starting with "No change is needed."'
 )
+NOT_CALLED = "Your reply held no call, so nothing was run. Make the call now, or give your answer."
 REPEATING = (
     "You have made these same calls before, with the same results. Do something else, or finish "
     "and say what stands in the way."

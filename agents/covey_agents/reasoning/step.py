@@ -21,6 +21,7 @@ from covey_protocol.answers import Citation
 from covey_protocol.errors import Code, CoveyError, Failure
 from covey_protocol.facts import Result
 from covey_protocol.policy import PATH_ARGUMENTS
+from covey_protocol.routing import OWNERS
 
 SMALL_WINDOW = 8000
 MAX_COMMAND_WORDS = 200
@@ -47,8 +48,12 @@ class Step:
     def __init__(self, ctx: Context, turns: Turns, trees: Trees) -> None:
         self.ctx, self.turns, self._trees = ctx, turns, trees
         self._first_tree = ctx.current_tree
-        self.change_is_due = False
-        """The task is a change, and no call that could make one has succeeded yet."""
+        self._acted_elsewhere = False
+
+    @property
+    def did_nothing(self) -> bool:
+        """No file differs, and no call has changed anything else, as a plug-in's may."""
+        return self.ctx.current_tree == self._first_tree and not self._acted_elsewhere
 
     async def prepare(self, task: str, context: str, role: str, read_only: bool) -> Assignment:
         ctx = self.ctx
@@ -65,7 +70,7 @@ class Step:
         attached, media = await attachments(ctx)
         self._toolbox = Toolbox(ctx, briefing.tools)
         self._instructions = Instructions(sources, briefing.instructed) if sources else None
-        self._read_only, self.change_is_due = read_only, not read_only
+        self._read_only = read_only
         system = prompts.QUESTION if read_only else prompts.CHANGE
         self.transcript = Transcript(
             Prompt(system, "", media, tools=self._toolbox.tools, wants_change=not read_only),
@@ -93,7 +98,7 @@ class Step:
         for call, result in zip(dispatched, results, strict=True):
             tree = result.tree or tree
             if not result.error and call.name not in self._toolbox.reading:
-                self.change_is_due = False
+                self._acted_elsewhere |= OWNERS.get(call.name) != "executor"
             observed[call.id] = await self._observe(call, result, tree)
         instructions = self._new_instructions(dispatched)
         by_id = {call.id: result for call, result in zip(dispatched, results, strict=True)}
