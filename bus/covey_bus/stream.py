@@ -5,6 +5,7 @@ import time
 from base64 import b64decode
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from math import ceil, inf
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ END_OF_STREAM = ("404", "408")
 SHORT_WALK = 32
 """Past this many messages, the rest is read in parts side by side."""
 WALK_PARTS = 16
+PURGE_STEP = 50
 
 
 class Stored(NamedTuple):
@@ -63,8 +65,14 @@ class Stream:
         read = self._walk if self._connection.is_clustered else self._consume
         return (await read(subject, start, limit or inf))[: limit or None]
 
-    async def purge_before(self, sequence: int) -> None:
-        await self._connection.api(f"STREAM.PURGE.{self._name}", {"seq": sequence})
+    async def purge_oldest(self, sequences: list[int]) -> None:
+        """Removes these messages, given in order, and any before them.
+
+        In short steps: server 2.9 never forgets the subjects of a file that a purge drops whole.
+        """
+        ends = ({"seq": last + 1} for last in reversed(sequences[::-PURGE_STEP]))
+        purge = partial(self._connection.api, f"STREAM.PURGE.{self._name}")
+        await asyncio.gather(*map(purge, ends))
 
     async def purge_through(self, message: Stored) -> None:
         """Removes it and those before it on its subject."""

@@ -38,7 +38,7 @@ class Sweeper:
     def __init__(self, connection: Connection, archive: Archive, after_seconds: float) -> None:
         self._connection, self._archive, self._after = connection, archive, after_seconds
         self._stream = Stream(connection, LOG)
-        self._cursor, self._floor = 1, 1
+        self._cursor = 1
         self._unread: list[Stored] = []
         self._runs: dict[tuple[str, int], _Run] = {}
         self._latest: dict[str, _Run] = {}
@@ -116,9 +116,7 @@ class Sweeper:
 
     async def _remove(self) -> None:
         floor = min((run.sequences[0] for run in self._runs.values()), default=self._cursor)
-        if floor > self._floor:
-            await self._stream.purge_before(floor)
-            self._floor = floor
+        await self._stream.purge_oldest(sorted(seq for seq, _ in self._garbage if seq < floor))
         stuck_since = time.time() - STUCK_SECONDS
         stuck = [seq for seq, since in self._garbage if seq >= floor and since < stuck_since]
         self._garbage = [

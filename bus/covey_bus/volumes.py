@@ -75,7 +75,7 @@ class GrowingBucket(Bucket):
             digest = await self._blobs.put(zlib.compress(msgspec.msgpack.encode(entries), 1))
             volume = Volume(VERSION, digest, oldest[-1].sequence, list(entries))
             await self._catalog.put(f"{self._name}.{digest}", msgspec.json.encode(volume))
-            await self._stream.purge_before(volume.until + 1)
+            await self._stream.purge_oldest([entry.sequence for entry in oldest])
 
     async def _older(self, wanted: Callable[[str], bool]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}

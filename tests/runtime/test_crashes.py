@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from covey import Client
-from covey_bus.layout import bucket_stream
+from covey_bus.layout import LOG, bucket_stream
 from covey_bus.stream import Stream
 from covey_bus.volumes import RECENT_ENTRIES, VOLUME_ENTRIES
 from covey_protocol.facts import End
@@ -175,6 +175,19 @@ async def test_a_goal_that_runs_long_does_not_keep_later_ones_out_of_the_archive
     while await covey.bus.log.read_from(quick.id, 1):
         await asyncio.sleep(0.2)
     assert (await (await covey.goal(quick.id)).status()).answer == "X"
+    await finishes_without_paying_twice(slow, tmp_path)
+
+
+async def test_the_server_forgets_archived_subjects_although_the_stream_is_never_empty(
+    home, covey, tmp_path
+):
+    start_toolbox(home)
+    # Enough to fill several of the server's files.
+    large = await run(covey, *(step(f"s{n}", "big", size=20_000) for n in range(1000)))
+    slow = await at_the_gate(covey, tmp_path)
+    while await covey.bus.log.read_from(large.id, 1):
+        await asyncio.sleep(0.2)
+    assert (await covey.bus.connection.api(f"STREAM.INFO.{LOG}"))["state"]["num_subjects"] < 200
     await finishes_without_paying_twice(slow, tmp_path)
 
 
