@@ -102,11 +102,42 @@ async def test_grep(covey):
         await found("f(")
 
 
+async def test_grep_finds_what_read_file_shows(covey):
+    async def found(pattern, **options):
+        return (await covey.call("grep", pattern=pattern, **options)).split("\n")
+
+    files = {"a.cs": "\ufeffusing Café;\n", "old.txt": "un café\n".encode("latin-1")}
+    write_files(covey.root, files)
+    await covey.refresh()
+    assert await found("^using") == await found(r"C\w{3};") == ["a.cs:1:using Café;"]
+    assert await found("caf.$") == ["notes.txt:1:café", "old.txt:1:un caf\ufffd"]
+    assert await found("café") == [
+        "notes.txt:1:café",
+        "[only ASCII can be found in files that are not UTF-8: old.txt]",
+    ]
+    assert await found("café", glob="n*") == ["notes.txt:1:café"]
+    assert await found("two", glob="*.py,*.ts") == ["[no file matches the glob]"]
+    with refused("invalid_input", "binary"):
+        await found("two", path="logo.png")
+
+    (covey.root / "old.txt").unlink()
+    write_files(covey.root, {"notes.txt": "thé".encode("utf-16"), "old.txt/in": "café"})
+    await covey.refresh()
+    assert await found("(th|caf)é") == ["notes.txt:1:thé", "old.txt/in:1:café"]
+
+
+async def test_an_edit_that_quotes_an_unreadable_byte_is_told_not_to(covey):
+    write_files(covey.root, {"old.txt": "café = 1\n".encode("latin-1")})
+    await covey.refresh()
+    with refused("not_found", "quote no \ufffd"):
+        await covey.call("edit_file", path="old.txt", old="caf\ufffd = 1", new="caf\ufffd = 2")
+
+
 async def test_a_catastrophic_pattern_ends(bench, make_repo, monkeypatch):
     view = bench.snapshot(make_repo({"a": ("a" * 22 + "!\n") * 20_000}))
     monkeypatch.setattr(grep, "SECONDS", 0.3)
     with refused("timeout", "simplify"):
-        await grep.search_tree(view, r"^(a+)+\1$", "", "")
+        await grep.search_tree(view, view.tree, r"^(a+)+\1$", "", "")
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,9 @@ import posixpath
 import re
 from collections import Counter
 
-from covey_agents.workspace.exclusions import parse_patterns
-from covey_agents.workspace.paths import globs_under
+from covey_agents.workspace.exclusions import matching_glob
 from covey_agents.workspace.store import EMPTY_FOLDER, EMPTY_TREE, FOLDER
-from covey_agents.workspace.text import as_text, clip, numbered, split_lines
+from covey_agents.workspace.text import clip, numbered, split_lines
 from covey_agents.workspace.view import View
 from covey_agents.workspace.wording import counted, shown
 from covey_protocol.errors import Code, CoveyError
@@ -20,10 +19,7 @@ CUT_MARK = re.compile(
 
 
 def read_text(view: View, path: str, start: int, end: int | None, with_numbers: bool) -> str:
-    inner, data = view.file(path)
-    text = as_text(data)
-    if "\0" in text[:8000]:
-        raise CoveyError(Code.INVALID_INPUT, f"{shown(inner)} is binary ({len(data):,} bytes)")
+    inner, text = view.text(path)
     lines, start = split_lines(text), max(start, 1)
     if start > max(len(lines), 1):
         size = counted(len(lines), "line")
@@ -50,8 +46,7 @@ def list_names(view: View, path: str, glob: str | None) -> str:
     names = [file.path for file in files] + [f"{p}/" for p, _, e in folders if e == EMPTY_FOLDER]
     names = [name for name in names if view.may_read(posixpath.join(inner, name))]
     if glob:
-        patterns = "\n".join(globs_under(inner, glob)).encode()
-        names = list(parse_patterns(patterns, "the glob").match_files(names))
+        names = matching_glob(names, inner, glob)
     if not names:
         return "[no file matches]" if glob else "[empty folder]"
     rows = sorted(names) if glob else _outline(names)

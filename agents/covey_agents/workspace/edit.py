@@ -115,7 +115,10 @@ def _miss(text: str, old: str) -> CoveyError:
     first = max(first - 1, 0)
     passage = enumerate(lines.lines[first : first + count], first + 1)
     nearest = "\n".join(numbered(clip(line, 200), number) for number, line in passage)
-    message = f"`old` is not in the file; copy it exactly. The nearest lines are:\n{nearest}"
+    advice = (
+        f"quote no {UNREADABLE} in a line that changes" if UNREADABLE in old else "copy it exactly"
+    )
+    message = f"`old` is not in the file; {advice}. The nearest lines are:\n{nearest}"
     return CoveyError(Code.NOT_FOUND, message, {"line": first + 1})
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from covey_agents.workspace.names import folders_above
+from covey_agents.workspace.paths import globs_under
 from covey_agents.workspace.products import CACHES, DEPENDENCIES
 from covey_agents.workspace.secrets import secret_path
 from covey_agents.workspace.store import EXECUTABLE, FILE, Store
@@ -20,6 +21,12 @@ def parse_patterns(text: bytes, source: str) -> GitIgnoreSpec:
         return GitIgnoreSpec.from_lines(text.decode("utf-8-sig", "surrogateescape").splitlines())
     except ValueError as error:
         raise CoveyError(Code.INVALID_CONFIG, f"{source}: {error}") from None
+
+
+def matching_glob(names: Iterable[str], folder: str, glob: str) -> list[str]:
+    """The names are relative to `folder`."""
+    patterns = "\n".join(globs_under(folder, glob)).encode()
+    return list(parse_patterns(patterns, "the glob").match_files(names))
 
 
 def ignored_paths(

@@ -37,6 +37,11 @@ def as_text(data: bytes) -> str:
     return Encoding.of(data).decode(data)
 
 
+def is_binary(data: bytes) -> bool:
+    """By git's test, on the decoded text."""
+    return "\0" in as_text(data[:8000])
+
+
 def is_utf8(data: bytes) -> bool:
     return data.decode(errors="ignore").encode() == data
 

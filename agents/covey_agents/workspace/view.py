@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from covey_agents.workspace.paths import covering, resolve
 from covey_agents.workspace.store import FOLDER, Entry, Store
+from covey_agents.workspace.text import as_text, is_binary
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.wording import shown, some
 from covey_bus.context import Context
@@ -62,6 +63,12 @@ class View:
         if denies_reading(self.policy, "read_file", inner):
             raise CoveyError(Code.DENIED, f"a policy rule forbids reading {shown(inner)}")
         return inner, self.store.blob(entry.id)
+
+    def text(self, path: str) -> tuple[str, str]:
+        inner, data = self.file(path)
+        if is_binary(data):
+            raise CoveyError(Code.INVALID_INPUT, f"{shown(inner)} is binary ({len(data):,} bytes)")
+        return inner, as_text(data)
 
     def _link_at(self, path: str) -> str | None:
         inner = resolve(self.store, self.tree, self.workspace.root, path, follow=False)
