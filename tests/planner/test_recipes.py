@@ -101,6 +101,19 @@ async def test_replacing_fans_out_over_the_files_that_hold_the_text(run, make_re
     assert missed.error.code == "not_found" and "*.md" in missed.error.message
 
 
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "replace colour with emoji in all *.txt files",
+        "run the formatter on all *.py files",
+        "fix the crash that happens in all *.csv files",
+    ],
+)
+async def test_a_goal_that_only_sounds_mechanical_goes_to_the_model(run, make_repo, goal):
+    outcome = await run(make_repo(FILES), goal, lambda _: "No change is needed.")
+    assert {step.capability for step in outcome.steps} == {"reason"} and not outcome.patch
+
+
 async def test_a_command_fans_out_and_file_names_stay_text(run, make_repo):
     outcome = await run(make_repo(FILES), "run `sed -i 's/colour/hue/'` on each *.txt file")
     assert len(outcome.steps) == 3 and outcome.patch.count("+hue") == 2

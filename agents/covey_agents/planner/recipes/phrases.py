@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 MAX_GOAL_WORDS, MAX_PARTS = 200, 40
 
-_PART = re.compile(r"<([\w-]+)(\.\.\.)?>|\[([^\[\]]+)\]|\(([^()]+)\)|([^\s<>\[\]()]+)|(\S)")
+_PART = re.compile(r'<("?)([\w-]+)(\.\.\.)?\1>|\[([^\[\]]+)\]|\(([^()]+)\)|([^\s<>\[\]()]+)|(\S)')
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'|\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019"""
 _WORD = re.compile(rf"({_QUOTED})[,:.!?]*(?!\S)|\S+")
 
@@ -18,6 +18,7 @@ _WORD = re.compile(rf"({_QUOTED})[,:.!?]*(?!\S)|\S+")
 class Slot(NamedTuple):
     name: str
     many: bool
+    quoted: bool
 
 
 class Choice(NamedTuple):
@@ -64,6 +65,8 @@ class Phrase:
             stop = slot_end(index, at + 1) if part.many else at + 1
             if stop is None or stop > len(words) or not (after := rest(index + 1, stop)):
                 return None
+            if part.quoted and any(word.literal is not None for word in words[at:stop]):
+                return None
             return Match({part.name: _text(goal, words, at, stop)} | after.values, after.literals)
 
         @cache
@@ -96,11 +99,11 @@ def _text(goal: str, words: list[Word], start: int, end: int) -> str:
 
 
 def _part(found: re.Match[str], text: str) -> Slot | Choice:
-    slot, many, optional, required, word, stray = found.groups()
+    quoted, slot, many, optional, required, word, stray = found.groups()
     if stray:
         raise ValueError(f"the phrase {text!r} has an unmatched '{stray}'")
     if slot:
-        return Slot(slot, bool(many))
+        return Slot(slot, bool(many), bool(quoted))
     options = [tuple(each.casefold().split()) for each in (optional or required or word).split("|")]
     options.sort(key=len, reverse=True)
     return Choice((*options, ()) if optional else tuple(options))

@@ -3,7 +3,7 @@ goals:
   - <task...> (in|to|for|from) (every|each|all) (file|files) (matching|that matches|that match) <glob>
   - <task...> (in|to|for|from) (every|each|all) <glob> (file|files)
   - (in|for) (every|each|all) (file|files) (matching|that matches|that match) <glob> <task...>
-when: {model: true, like: {glob: "*[*./]*"}}
+when: {model: true, like: {glob: "*[*./]*"}, exists: "${glob}"}
 steps:
   - id: edit
     capability: reason

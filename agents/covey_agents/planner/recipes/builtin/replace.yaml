@@ -1,7 +1,7 @@
 description: Replaces a text in every file that matches a pattern.
 goals:
-  - replace <old> (with|by) <new> in (every|each|all) (file|files) (matching|that matches|that match) <glob>
-  - replace <old> (with|by) <new> in (every|each|all) <glob> (file|files)
+  - replace <"old"> (with|by) <"new"> in (every|each|all) (file|files) (matching|that matches|that match) <glob>
+  - replace <"old"> (with|by) <"new"> in (every|each|all) <glob> (file|files)
 when: {like: {glob: "*[*./]*", old: "?*"}}
 steps:
   - id: replace

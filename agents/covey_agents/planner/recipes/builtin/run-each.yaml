@@ -3,6 +3,7 @@ goals:
   - run <command...> (on|for) (every|each|all) (file|files) (matching|that matches|that match) <glob>
   - run <command...> (on|for) (every|each|all) <glob> (file|files)
 when: {like: {glob: "*[*./]*"}}
+unless: {like: {command: "the *"}}  # "the formatter" describes a command
 methods:
   - when: {like: {command: "*${file}*"}}
     steps: &named
