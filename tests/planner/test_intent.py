@@ -2,7 +2,7 @@
 
 import pytest
 
-from covey_agents.planner.intent import is_complex, is_question
+from covey_agents.planner.intent import is_complex, is_question, only_asks
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,21 @@ from covey_agents.planner.intent import is_complex, is_question
     ],
 )
 def test_questions(goal):
-    assert is_question(goal)
+    assert is_question(goal) and only_asks(goal)
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "Which tests fail? Get them passing.",
+        "why is this slow? Please optimise",
+        "Describe the new flag in docs/cli.md",
+        "Explain what add does in a docstring.",
+        "Where possible use f-strings",
+    ],
+)
+def test_a_goal_that_may_order_a_change_is_not_kept_from_making_it(goal):
+    assert not only_asks(goal)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,14 @@ _ASKING = re.compile(
 # "Where x is called, pass y" and "What the parser returns should be a list" ask nothing.
 _OPENS_WITH_CLAUSE = re.compile(
     r"where (?!(?:is|are|was|were|do|does|did|can|could|should|would|will|has|have|in|exactly)\b)"
-    r"[^,]+, |(?:what|how|where) (?:the|we|it|this) .*\b(?:should|must|needs? to)\b",
+    r"(?:[^,]+, |(?:possible|needed|necessary) )"
+    r"|(?:what|how|where) (?:the|we|it|this) .*\b(?:should|must|needs? to)\b",
+    re.IGNORECASE,
+)
+_WRITES_PROSE = re.compile(
+    r"(?:please )?(?:explain|describe|summari[sz]e) .*\b(?:in|into|to|with|as) "
+    r"(?:(?:a|an|the|its|our) )?"
+    r"(?:readme|docs|changelog|docstrings?|comments?|\S+\.(?:md|rst))\W*$",
     re.IGNORECASE,
 )
 _YES_OR_NO = re.compile(
@@ -70,6 +77,12 @@ def is_question(goal: str) -> bool:
         and not any(map(_ORDER.match, _clauses(told)))
         and not any(map(_REQUEST.match, _clauses(sentences)))
     )
+
+
+def only_asks(goal: str) -> bool:
+    """A question with no room for doubt. "Which tests fail? Get them passing." leaves some."""
+    last = _sentences(goal)[-1:]
+    return is_question(goal) and _asks(last[0]) and not _WRITES_PROSE.match(last[0])
 
 
 def instructions_in(goal: str) -> list[str]:

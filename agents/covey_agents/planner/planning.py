@@ -36,8 +36,10 @@ class Planning:
     async def change(self, single_step: bool, attempts: int) -> Plan:
         has_model = self._ctx.scope.model is not None
         is_question = intent.is_question(self._goal)
-        # With a check or --no-plan the user expects work, however the goal is worded.
-        expects_work = has_model and (single_step or self._ctx.scope.check)
+        # With a check or --no-plan the user expects work, however the goal is worded. In doubt too
+        # a model gets the tools that write, since it can still just answer.
+        in_doubt = not intent.only_asks(self._goal)
+        expects_work = has_model and (single_step or self._ctx.scope.check or in_doubt)
         if is_question and not expects_work:
             return self.answer()
         plan = None if single_step else await self._by_recipe(attempts)
@@ -48,7 +50,7 @@ class Planning:
         if plan is None and not single_step and attempts == 1 and intent.is_complex(self._goal):
             plan = await self._by_model()
         plan = plan or self._as_one_step(attempts)
-        return self._noted(structs.replace(await self._with_tests(plan), replan=not is_question))
+        return self._noted(structs.replace(await self._with_tests(plan), replan=in_doubt))
 
     async def _by_recipe(self, attempts: int) -> Plan | None:
         ctx = self._ctx
