@@ -12,7 +12,8 @@ MAX_BYTES = 20 << 20
 
 async def upload(bus: Bus, path: Path) -> Attachment:
     if not path.is_file():
-        raise CoveyError(Code.INVALID_INPUT, f"cannot attach {path}: no such file")
+        cause = "it is not a file" if path.exists() else "no such file"
+        raise CoveyError(Code.INVALID_INPUT, f"cannot attach {path}: {cause}")
     if path.stat().st_size > MAX_BYTES:
         raise CoveyError(Code.TOO_LARGE, f"cannot attach {path}: over {MAX_BYTES >> 20} MB")
     try:

@@ -34,7 +34,11 @@ def step_title(state: GoalState, step: StepReport) -> str:
 def patch_verdict(outcome: Outcome) -> str:
     if outcome.status != "succeeded":
         return "The work so far is kept as a patch."
-    return "The patch passed its check." if outcome.verified else "The patch is ready, unchecked."
+    return (
+        "The patch passed its check."
+        if outcome.verified
+        else "The patch is ready, but not verified."
+    )
 
 
 def how_to_undo(goal: str) -> str:

@@ -40,7 +40,7 @@ def test_a_conversation_keeps_its_patch_until_it_is_applied(covey, make_repo):
         chat.sees("4 turns")
         chat.enters("/aply")
         chat.sees("did you mean 'apply'")
-        chat.enters("/quit")
+        chat.enters("exit")
         assert chat.exit_code() == 0
 
 
@@ -92,7 +92,9 @@ def test_work_that_is_undone_discarded_or_edited_against_does_not_come_back(cove
         rename("total", "first")
         rename("first", "second")
         chat.enters("/apply")
+        rename("second", "later")
         chat.enters("/undo")
+        chat.sees("is set aside: `covey diff ")
         rename("total", "third")
         chat.enters("/discard")
         rename("total", "fourth")

@@ -75,7 +75,10 @@ class Chat:
 
     async def undo(self, _: str) -> None:
         """Take back the last patch that was applied"""
+        later = await self.conversation.unapplied()
         show_paths("Undone", await self.conversation.undo())
+        if later:
+            say(f"The unapplied patch that built on it is set aside: `covey diff {later.id}`.")
 
     async def model(self, name: str) -> None:
         """Show the model, or change it for this chat"""

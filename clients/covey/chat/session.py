@@ -28,7 +28,7 @@ async def converse(root: Path, resume: str | None) -> None:
         model = await chat.model_name() or "no model (`covey init` sets one up)"
         say(f"Covey {__version__} · {root} · {model}\n/help lists the commands.")
         text = f"/resume {resume}" if resume else ""
-        while text.lower() not in ("/quit", "/exit"):
+        while text.lower().removeprefix("/") not in ("quit", "exit"):
             if text:
                 await _handle(chat, text)
             try:

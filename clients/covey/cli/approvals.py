@@ -12,7 +12,7 @@ from covey_protocol.facts import Decision, Question
 async def ask_on_terminal(question: Question, preview: str | None = None) -> Decision:
     # What was typed before the question is no answer to it.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    say(f"\n{question.reason[:1].upper()}{question.reason[1:]}:")
+    say(f"\nApproval is needed, as {question.reason}:")
     say(preview.rstrip("\n") if preview else in_full(question))
     reply = await read_line("Allow? [y]es, [n]o, or say why not: ")
     refused = reply.lower() in ("", "n", "no")

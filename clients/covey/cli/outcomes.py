@@ -4,6 +4,7 @@ import sys
 
 from covey.cli.output import one_line, say, show, show_json
 from covey.wording import how_to_undo, patch_verdict
+from covey_protocol.errors import Code
 from covey_protocol.events import brief_call
 from covey_protocol.outcome import Approval, Outcome
 
@@ -51,6 +52,8 @@ def say_approvals(goal: str, approvals: list[Approval]) -> None:
 
 
 def say_next_step(outcome: Outcome) -> None:
+    if outcome.error and outcome.error.code == Code.NEEDS_INPUT:
+        say(f'Answer the model with `covey run --continue {outcome.id} "..."`.')
     if outcome.applied:
         say(f"Applied. {how_to_undo(outcome.id)}")
     elif outcome.patch:
