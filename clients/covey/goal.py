@@ -96,7 +96,9 @@ class Goal(GoalHandle):
         workspace = sequel.scope.workspace
         if outcome.root != (workspace.root if workspace else None):
             raise CoveyError(Code.INVALID_INPUT, f"goal {self.id} belongs to {outcome.root}")
-        said = outcome.answer or (outcome.error.message if outcome.error else "")
+        said = outcome.answer
+        if outcome.error:
+            said = f"{said}\n\n(The goal did not succeed: {outcome.error.message})".lstrip()
         receipt = receipt_of(self._trees.store, self.id)
         if receipt.undone:
             said += "\n\n(The user undid these changes.)"

@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from msgspec import structs
 
+from covey_protocol.policy import Rule
 from tests.support.model_server import call, calls, failure
 
 WINDOW = 8192
@@ -110,6 +112,26 @@ async def test_attachments_and_the_earlier_conversation_are_given(bench, tmp_pat
     assert "data:image/png;base64," in json.dumps(shop.requests[0].body)
     assert "It broke at noon." in shop.requests[0].text
     assert "You: The rate is wrong." in shop.requests[1].text
+
+
+async def test_a_follow_up_is_told_that_the_check_failed(bench):
+    shop = bench(["All is well.", "Done."])
+    await shop.run("Try again.", follows=(await shop.run(check="exit 7")).id)
+    assert "All is well.\n\n(The goal did not succeed: the check `exit 7`" in shop.requests[1].text
+
+
+@pytest.mark.parametrize("denied", [False, True])
+async def test_a_follow_up_is_shown_the_unapplied_patch_unless_it_may_not_be_read(bench, denied):
+    edit = call("edit_file", path="shop/tax.py", old="0.2", new="0.25")
+    shop = bench([edit, "Done.", "Done."])
+    first = await shop.run()
+    if denied:
+        rules = [Rule(action="deny", path="tax.py")]
+        policy = structs.replace(shop.settings.policy, rules=rules)
+        shop.settings = structs.replace(shop.settings, policy=policy)
+    await shop.run("Why?", follows=first.id)
+    assert ("-RATE = 0.2\n+RATE = 0.25" in shop.requests[2].text) is not denied
+    assert ("0.25" in shop.requests[2].text) is not denied
 
 
 def tokens(request):

@@ -5,7 +5,7 @@ import pytest
 from tests.support.model_server import call
 
 FIX = call("edit_file", path="shop/cart.py", old=" - 1", new="")
-UNCHANGED = ["the model answered without changing any file"]
+UNCHANGED = ["a model's step changed no file"]
 PASTED = "Use this:\n\n```python\ndef total(prices):\n    return sum(prices) + 0\n```"
 
 
@@ -27,6 +27,7 @@ async def test_one_reminder_leads_to_the_change_or_to_a_failure(bench, words, fa
     assert "No file has changed" in shop.requests[1].last
     assert (heeded.status, bool(heeded.patch), heeded.notes) == ("succeeded", True, [])
     assert ignored.error.code == "not_achieved" and fault in ignored.error.message
+    assert ignored.answer == f"{words}\n\nDone."
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,13 @@ async def test_a_command_or_an_edit_that_was_taken_back_is_no_change(bench):
     back = call("edit_file", path="shop/cart.py", old="sum(prices)", new="sum(prices) - 1")
     script = [call("run_shell", command="ls"), FIX, back, "Fixed it.", "Fixed it."]
     assert (await bench(script).run()).error.code == "not_achieved"
+
+
+async def test_a_failed_edit_is_not_the_end(bench):
+    miss = call("edit_file", path="shop/cart.py", old="minus one", new="")
+    shop = bench([miss, "Done.", FIX, "Done.", miss, "Done.", "Done."])
+    assert (await shop.run()).patch
+    assert "its edits failed" in (await shop.run()).error.message
 
 
 async def test_a_model_that_announces_each_call_first_is_led_to_the_end(bench):

@@ -87,8 +87,9 @@ def _joined(revision: Revision | None, succeeded: bool) -> Answer:
             list(dict.fromkeys(c for answer in answers for c in answer.citations)),
             [note for answer in answers for note in answer.notes],
         )
-    if not succeeded:
-        return Answer("")
+    if not succeeded:  # a model that gave words in place of work may have said why
+        failure = first_failure(revision)
+        return _words(failure and failure.details) or Answer("")
     needed = {need for step in revision.steps.values() for need in step.needs}
     last = [revision.settled[name].result.output for name in revision.steps if name not in needed]
     if len(last) == 1 and isinstance(last[0], str):

@@ -38,9 +38,9 @@ class Loop:
         self._step, self._model, self._transcript = step, model, step.transcript
         self._headway = Headway()
         self._overflows = 0
-        self._shortfalls = Shortfalls()
-        self._reminded = False
-        """Since its last calls."""
+        self._shortfalls = Shortfalls(step)
+        self._reminded_of: str | None = None
+        """The answer that got a reminder, since its last calls."""
 
     async def run(self) -> Answer:
         state: State | Answer = self.think
@@ -68,7 +68,7 @@ class Loop:
         if acted.answer:
             self._step.ctx.progress(acted.answer, "text")
             return partial(self.conclude, acted.exchange, acted.answer)
-        self._reminded = False
+        self._reminded_of = None
         failure = self._headway.acted(acted, self._step.ctx.current_tree)
         repeating = prompts.REPEATING if self._headway.repeating else ""
         return self._go_on(acted.exchange.remarking(repeating), failure)
@@ -101,12 +101,13 @@ class Loop:
         if said.startswith(prompts.UNSURE):
             question = " ".join(said.removeprefix(prompts.UNSURE).lstrip("*_").split())
             doubt = Failure(Code.NEEDS_INPUT, f"it is not sure: {question}")
-        elif short := self._shortfalls.of(answer, self._transcript.prompt, self._step.did_nothing):
-            if not self._reminded:
-                self._reminded = True
+        elif short := self._shortfalls.of(answer):
+            if self._reminded_of is None:
+                self._reminded_of = answer
                 return self._go_on(last.remarking(short.reminder), None)
             if self._step.did_nothing:  # otherwise the check can judge its work
-                doubt = Failure(Code.NOT_ACHIEVED, short.fault)
+                words = "\n\n".join(dict.fromkeys([self._reminded_of, answer]))
+                doubt = Failure(Code.NOT_ACHIEVED, short.fault, {"answer": words})
         elif false and self._model.stronger:
             doubt = Failure(Code.NOT_ACHIEVED, false_citations(false))
         if doubt:
@@ -120,9 +121,10 @@ class Loop:
     async def escalate(self, last: Exchange, failure: Failure) -> State:
         weaker = self._model
         if weaker.stronger is None:
-            raise CoveyError(failure.code, f"{weaker.model} stopped, as {failure.message}")
+            message = f"{weaker.model} stopped, as {failure.message}"
+            raise CoveyError(failure.code, message, failure.details)
         self._model, self._headway = await self._step.turns.assign(weaker.stronger), Headway()
-        self._reminded = False
+        self._reminded_of = None
         self._step.turns.note(
             f"{self._model.model} took over from {weaker.model}: {failure.message}"
         )

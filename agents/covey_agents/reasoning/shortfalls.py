@@ -1,7 +1,7 @@
 """Notices an answer that stands in for work which was not done.
 
-Any answer ends a step, unless its words show one of these faults. From then on the burden is the
-model's: it changes a file, or says outright that no change is needed.
+Any answer ends a step, unless its words or a failed edit show such a fault. From then on the
+burden is the model's: it changes a file, or says outright that no change is needed.
 """
 
 import re
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from covey_agents.models.conversation import Prompt
 from covey_agents.models.intent import ends_by_announcing
 from covey_agents.reasoning import prompts
+from covey_agents.reasoning.step import Step
 
 _DONE = """(?:fixed|changed|updated|edited|modified|added|removed|deleted|replaced|renamed
     |implemented|corrected|refactored|created|applied|patched|rewritten|rewrote)"""
@@ -48,19 +49,23 @@ class Shortfall:
 
 
 class Shortfalls:
-    def __init__(self) -> None:
+    def __init__(self, step: Step) -> None:
+        self._step = step
         self._earlier: str | None = None
 
-    def of(self, answer: str, prompt: Prompt, unchanged: bool) -> Shortfall | None:
+    def of(self, answer: str) -> Shortfall | None:
+        step, prompt = self._step, self._step.transcript.prompt
         answer = answer.replace("\u2019", "'")
         prose = _FENCED.sub("", answer)
-        if not (prompt.wants_change and unchanged):
+        if not (prompt.wants_change and step.did_nothing):
             announces = ends_by_announcing(prose)
             return Shortfall(prompts.NOT_CALLED, _ANNOUNCED) if announces else None
         # "I fixed it, and no other change is needed" is still a claim.
         if (stated := _NONE_NEEDED.search(prose)) and not _excuse(prose[: stated.start()]):
             return None
-        self._earlier = _excuse(prose) or _mere_words(answer, prose, prompt) or self._earlier
+        missed = "its edits failed, and no file changed" if step.edit_missed else None
+        fault = _excuse(prose) or _mere_words(answer, prose, prompt) or missed
+        self._earlier = fault or self._earlier
         return Shortfall(prompts.NOTHING_CHANGED, self._earlier) if self._earlier else None
 
 

@@ -9,13 +9,14 @@ from covey_agents.workspace.store import FOLDER, LINK, Store
 from covey_agents.workspace.text import as_text
 from covey_agents.workspace.trees import Trees
 from covey_agents.workspace.view import View
-from covey_agents.workspace.wording import shown
+from covey_agents.workspace.wording import shown, some
 from covey_bus.context import Context
 from covey_protocol.errors import CoveyError
 from covey_protocol.policy import Policy, Request, judge
 
 MAX_FILE_BYTES = 4 << 20
 MAX_PARSED_FILES = 200
+MAX_PATCH_CHARS, MAX_NAMED_FILES = 6000, 40
 
 
 class Sources:
@@ -81,6 +82,16 @@ class Sources:
                 if problem := new_syntax_error(path, before, store.blob(new.id)):
                     broken.append(f"{shown(path)} no longer parses: {problem}")
         return broken
+
+    def changed_since(self, base: str) -> str:
+        """The patch, or only the names of its files if it is long or holds a denied one."""
+        changed = [change.path for change in self._store.changes(base, self._tree)]
+        readable = [path for path in changed[:MAX_PARSED_FILES] if self.may_read(path)]
+        if readable == changed:
+            patch = self._store.diff(base, self._tree).decode()
+            if len(patch) <= MAX_PATCH_CHARS:
+                return patch
+        return some(readable, MAX_NAMED_FILES)
 
     def may_read(self, path: str) -> bool:
         request = Request("read_file", {"path": path}, "read", staged=True)

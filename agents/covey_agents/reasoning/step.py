@@ -11,6 +11,7 @@ from covey_agents.reasoning.citations import citations_in
 from covey_agents.reasoning.instructions import Instructions
 from covey_agents.reasoning.observations import observe
 from covey_agents.reasoning.outputs import READ_OUTPUT
+from covey_agents.reasoning.sections import Keep, Section
 from covey_agents.reasoning.sources import Sources
 from covey_agents.reasoning.toolbox import OWN_TOOLS, Toolbox
 from covey_agents.reasoning.transcript import Transcript, room_in
@@ -49,6 +50,8 @@ class Step:
         self.ctx, self.turns, self._trees = ctx, turns, trees
         self._first_tree = ctx.current_tree
         self._acted_elsewhere = False
+        self.edit_missed = False
+        """An edit failed in a way that the model could put right."""
 
     @property
     def did_nothing(self) -> bool:
@@ -75,7 +78,12 @@ class Step:
         self.transcript = Transcript(
             Prompt(system, "", media, tools=self._toolbox.tools, wants_change=not read_only),
             task,
-            [*briefing.sections, *attached, *from_goal(ctx, task, context)],
+            [
+                *briefing.sections,
+                *await self._changes(sources),
+                *attached,
+                *from_goal(ctx, task, context),
+            ],
             room_in(model.window),
         )
         for note in briefing.notes:
@@ -86,6 +94,14 @@ class Step:
         if model.cannot_hold(self.transcript.prompt):
             raise self.does_not_fit(model.model, model.window)
         return model
+
+    async def _changes(self, sources: Sources | None) -> list[Section]:
+        """What earlier goals and steps left, which "add a test for it" gives search no word of."""
+        if not (sources and (base := self.ctx.workspace.base)) or base == self._first_tree:
+            return []
+        await self._trees.fetch(self.ctx.bus, base)
+        patch = await asyncio.to_thread(sources.changed_since, base)
+        return [Section("Changed so far, and already in the files", patch, Keep.AT_FIRST)]
 
     async def run(self, turn: Turn) -> Acted:
         dispatched = [call for call in turn.calls if call.name not in OWN_TOOLS]
@@ -99,6 +115,8 @@ class Step:
             tree = result.tree or tree
             if not result.error and call.name not in self._toolbox.reading:
                 self._acted_elsewhere |= OWNERS.get(call.name) != "executor"
+            elif result.error and call.name == "edit_file":
+                self.edit_missed |= result.error.code not in (Code.DENIED, Code.FORBIDDEN_PATH)
             observed[call.id] = await self._observe(call, result, tree)
         instructions = self._new_instructions(dispatched)
         by_id = {call.id: result for call, result in zip(dispatched, results, strict=True)}
@@ -147,7 +165,7 @@ class Step:
         """What the user should know of the tree that the step leaves, whatever the model says."""
         ctx = self.ctx
         if ctx.current_tree == self._first_tree:
-            return [] if self._read_only else ["the model answered without changing any file"]
+            return [] if self._read_only else ["a model's step changed no file"]
         sources = await Sources.open(ctx, self._trees, ctx.current_tree)
         if not (sources and (base := ctx.workspace.base or self._first_tree)):
             return []

@@ -130,7 +130,8 @@ class Turns:
             if ledger.refusal:
                 raise CoveyError(
                     Code.BUDGET_EXCEEDED,
-                    f"the goal has used up its budget ({ledger.refusal}); raise it under [budget]",
+                    f"the goal has used up its budget ({ledger.refusal}); "
+                    "raise it under [budget], or with a --max-* option",
                 )
             if ledger.granted:
                 return ledger.granted
