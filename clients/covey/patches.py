@@ -65,6 +65,16 @@ class Patch:
         """Whether any of it is applied, and not undone."""
         return receipt_of(self.store, self.goal).final == self.final
 
+    def left_behind(self) -> list[str]:
+        """Folders that the applied patch removes, but that hold files which it knows nothing of."""
+        from covey_agents.workspace.journal import is_folder
+
+        if not receipt_of(self.store, self.goal).whole:
+            return []
+        folders = self.store.compare(self.base, self.final).folders
+        gone = {path for path, _, new in folders if not new and is_folder(self.root, path)}
+        return sorted(f"{path}/" for path in gone if path.rpartition("/")[0] not in gone)
+
     def apply(self, selection: Selection | None = None) -> list[str]:
         """Writes all of the patch or selection, or nothing. Returns the paths that changed."""
         from covey_agents.workspace.reconcile import reconcile

@@ -124,6 +124,48 @@ def test_a_patch_never_overwrites_or_deletes_what_was_withheld(bench, make_repo,
     assert [path.name for path in (root / "conf").iterdir()] == [".env"]
 
 
+def test_what_stays_in_a_moved_folder_stays_ignored_and_withheld(bench, make_repo):
+    rules = {"web/.gitignore": ".env\n", "web/.coveyignore": "*.csv\n", "api/.gitignore": "x\n"}
+    root = make_repo(rules | {"web/a": "1"})
+    write_files(root, {"web/.env": "A=1", "web/people.csv": "names"})
+    before, base = state_of(root), bench.snapshot(root).tree
+    moves = {f"{name}2": bench.store.entry(base, name) for name in ("web", "api")}
+    patch = bench.patch(root, {"web": None, "api": None, **moves})
+    patch.apply()
+    assert (patch.left_behind(), patch.apply()) == (["web/"], [])
+    assert bench.snapshot(root).workspace.withheld == ["web/.env", "web/people.csv"]
+    assert "web/.env" not in git(root, "status", "--short", "--untracked-files=all")
+    patch.undo()
+    assert state_of(root) == before
+
+
+@pytest.mark.parametrize("rules", [None, b"a\n", b"*.csv\na\n!x.csv\n", b"#*.csv\na\n"])
+def test_a_patch_may_withhold_more_but_not_less(bench, make_repo, rules):
+    root = make_repo({".coveyignore": "# Private.\n*.csv\na"})
+    with refused("forbidden_path", "edit it yourself"):
+        bench.patch(root, {".coveyignore": rules}).apply()
+    assert bench.patch(root, {".coveyignore": b"*.csv\nb\na\nc\n"}).apply() == [".coveyignore"]
+
+
+def test_a_nested_repository_is_not_stripped_of_its_files(bench, make_repo):
+    root = make_repo({"a": "1"})
+    make_repo({"b": "2", "c": "3"}).rename(root / "nested")
+    before, patch = state_of(root), bench.patch(root, {"nested": None, "a": b"2"})
+    with refused("forbidden_path", "nested is a repository of its own"):
+        patch.apply()
+    assert state_of(root) == before
+    assert patch.apply({"a": None, "nested/b": None}) == ["a", "nested/b"]
+
+
+def test_the_users_link_to_the_outside_may_move_if_it_leads_where_it_did(bench, make_repo):
+    root = make_repo({"a/x": "1"})
+    (root / "a/link").symlink_to("../../sibling")
+    folder = bench.store.entry(bench.snapshot(root).tree, "a")
+    with refused("forbidden_path", "leaves the repository"):
+        bench.patch(root, {"a/link": None, "link": bench.store.entry(folder.id, "link")}).apply()
+    assert "b/link" in bench.patch(root, {"a": None, "b": folder}).apply()
+
+
 @pytest.mark.parametrize("name", ["..", ".", "", ".git", ".GIT", "git~1", ".g\u200cit", "a/b"])
 def test_a_tree_with_a_forbidden_name_is_refused(bench, make_repo, name):
     root, store = make_repo({"a": "1"}), bench.store

@@ -64,6 +64,15 @@ def test_diff_apply_and_undo(covey, root, make_repo):
     assert git(root, "status", "--short") == "?? b\n"
 
 
+def test_a_change_to_utf16_text_is_shown_and_a_folder_that_stays_is_named(covey, root):
+    write_files(root, {"w.ps1": "old\r\n".encode("utf-16"), "conf/a": "", "conf/.env": ""})
+    plan = in_order(edit("w.ps1", "old", "new"), ("delete_path", {"path": "conf"}))
+    (root.parent / "plan.json").write_text(json.dumps(plan))
+    goal = covey("run", "--plan", "../plan.json", "--json", cwd=root).json["id"]
+    assert "\x1b[32m+new" in on_terminal(root, "diff", goal)
+    assert "stay in conf/" in covey("apply", goal).stderr
+
+
 def test_yes_applies_only_what_passed_its_check(covey, root):
     failed = covey("run", "--plan", "../plan.json", "--check", "false", "-y", "--json", cwd=root)
     assert (failed.code, failed.json["applied"], git(root, "status", "--short")) == (1, False, "")

@@ -22,6 +22,10 @@ SECRETS = {
     "deploy/server.pem": KEY,
     "deploy/tls.key": "x",
     "deploy/unnamed": KEY,
+    "deploy/chain.crt": f"-----BEGIN CERTIFICATE-----\nx\n-----END CERTIFICATE-----\n{KEY}",
+    "deploy/exported": f"Bag Attributes\n    localKeyID: 01\n{KEY}",
+    "deploy/age.txt": "# created: today\n# public key: age1x\nAGE-SECRET-KEY-1MIIE\n",
+    "terraform.tfstate.1700000000.backup": "{}",
     "credentials.json": "{}",
     "gcp.json": '{"private_key": "-----BEGIN PRIVATE KEY-----"}',
     ".npmrc": "//registry/:_authToken=abc",
@@ -35,6 +39,8 @@ ORDINARY = {
     "deploy/id_ed25519.pub": "x",
     "web/.npmrc": "//registry/:_authToken=${TOKEN}",
     "secrets.py": "import os",
+    "k8s/sealed-secrets.yaml": "",
+    "test_tls.py": '# A fixture.\nKEY = """\n-----BEGIN RSA PRIVATE KEY-----\n"""',
     "credentials/__init__.py": "",
     "parse.py": 'HEADER = "-----BEGIN RSA PRIVATE KEY-----"',
 }
@@ -84,6 +90,26 @@ def test_products_hold_no_cache_and_no_secret(bench, make_repo):
     expected = {"pkg/a.so", "build/", "env/", "node_modules/", "local/db/"}
     assert set(view.workspace.products) == expected
     assert set(view.workspace.withheld) == {"local/cfg/.env", "local/key"}
+
+
+def test_an_ignored_file_is_withheld_for_a_likely_name_or_a_token(bench, make_repo):
+    root = make_repo({".gitignore": "*\n!.gitignore\n!*.py\n"})
+    token = "ghp_" + "a1" * 18
+    secret = dict.fromkeys(["auth.json", "prod.tfvars", "secrets.dev.yaml", "aws_credentials"], "")
+    secret[".tool/settings.json"] = token
+    usable = {
+        "authors.json": "",
+        "secrets.example.yaml": "",
+        "out/en/auth.json": "",
+        "mcp.json": "",
+    }
+    write_files(root, secret | usable)
+    settled()
+    assert set(bench.snapshot(root).workspace.withheld) == set(secret)
+    (root / "mcp.json").write_text(token)
+    assert set(bench.snapshot(root).workspace.products) == {
+        *("authors.json", "secrets.example.yaml", "out/")
+    }
 
 
 def test_a_folders_name_is_secret_only_where_it_is_not_code(bench, make_repo):

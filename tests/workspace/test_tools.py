@@ -76,6 +76,15 @@ async def test_moving_a_folder_names_the_ignored_files_that_stay(covey):
     )
 
 
+async def test_a_nested_repository_is_neither_moved_nor_deleted(covey, make_repo):
+    make_repo({"b": ""}).rename(covey.root / "src/nested")
+    await covey.refresh()
+    with refused("forbidden_path", "src/nested is a git repository"):
+        await covey.call("move_path", source="src", destination="lib")
+    with refused("forbidden_path", "src/nested is a git repository"):
+        await covey.call("delete_path", path="src/nested")
+
+
 async def test_listing(covey):
     assert await covey.call("list_files", path="src") == "src/a.py\nsrc/deep/b.ts"
     assert await covey.call("list_files", glob="*.py") == "app.py\nsrc/a.py"

@@ -126,6 +126,13 @@ def _save(view: View, path: str, before: bytes | None, after: bytes, report: str
 
 
 def _left_behind(view: View, folder: str) -> str:
+    """What a folder that goes leaves on disk. A repository without its files would be broken."""
     outside_tree = (*view.workspace.withheld, *view.workspace.products)
     inside = [path for path in outside_tree if path.startswith(f"{folder}/")]
+    if git := next((path for path in inside if path.endswith("/.git")), None):
+        raise CoveyError(
+            Code.FORBIDDEN_PATH,
+            f"{posixpath.dirname(git)} is a git repository of its own: "
+            "only the user can move or delete it",
+        )
     return f" What is withheld or ignored stays where it is: {some(inside)}." if inside else ""

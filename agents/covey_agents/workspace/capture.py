@@ -14,7 +14,7 @@ from covey_agents.workspace.git import Git
 from covey_agents.workspace.objects import mode_of
 from covey_agents.workspace.products import choose_products
 from covey_agents.workspace.record import Layout, Record
-from covey_agents.workspace.secrets import SNIFF_BYTES, secret_content
+from covey_agents.workspace.secrets import SNIFF_BYTES, secret_content, secret_if_personal
 from covey_agents.workspace.stamps import lasting_stamp_and_size
 from covey_agents.workspace.store import EMPTY_FOLDER, LINK, Entry, Store
 from covey_agents.workspace.survey import Surveyor, too_large
@@ -30,7 +30,7 @@ def survey_layout(
 ) -> Layout:
     survey = Surveyor(root, Git(store.folder, root), private, limits).survey()
     for path in survey.ignored:
-        if not path.endswith("/") and _holds_secret(root / path):
+        if not path.endswith("/") and _holds_secret(root / path, path in survey.personal):
             survey.withheld.append(path)
     return Layout(
         files=_join(survey.files),
@@ -129,12 +129,14 @@ def _lists(layout: Layout, kept_out: set[str]) -> tuple[list[str], list[str]]:
     return [shown(path) for path in withheld[:MAX_LISTED]], usable
 
 
-def _holds_secret(path: Path) -> bool:
+def _holds_secret(path: Path, is_personal: bool) -> bool:
     try:
-        small = path.lstat().st_size <= SNIFF_BYTES
-        return small and secret_content(str(path), read_regular(path, SNIFF_BYTES))
+        if path.lstat().st_size > SNIFF_BYTES:
+            return False
+        data = read_regular(path, SNIFF_BYTES)
     except OSError:  # A link, or nothing that a command could read either.
         return False
+    return secret_content(str(path), data) or (is_personal and secret_if_personal(str(path), data))
 
 
 def _join(paths: Iterable[str]) -> bytes:

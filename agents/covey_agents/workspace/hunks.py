@@ -9,6 +9,7 @@ from typing import Literal
 import pygit2
 
 from covey_agents.workspace.store import EMPTY_FOLDER, LINK, Change, Entry, Store
+from covey_agents.workspace.text import as_text, is_binary
 from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
 
@@ -36,6 +37,8 @@ class FilePatch:
     """Where it was moved from."""
     binary: bool = False
     hunks: list[Hunk] = field(default_factory=list)
+    decoded: list[Hunk] = field(default_factory=list)
+    """For reading only: the change to UTF-16 or UTF-32 text, which is binary to git."""
 
     @property
     def divisible(self) -> bool:
@@ -44,7 +47,7 @@ class FilePatch:
         return bool(regular) and len(self.hunks) > 1
 
     def count(self, sign: Literal["+", "-"]) -> int:
-        return sum(line[0] == sign for hunk in self.hunks for line in hunk.lines)
+        return sum(line[0] == sign for hunk in self.hunks or self.decoded for line in hunk.lines)
 
 
 def file_patches(store: Store, base: str, final: str) -> list[FilePatch]:
@@ -97,7 +100,16 @@ def _file_patch(store: Store, change: Change) -> FilePatch:
     status: Literal["added", "deleted", "modified"]
     status = "modified" if old and new else "added" if new else "deleted"
     hunks = [_hunk(hunk) for hunk in diff.hunks]
-    return FilePatch(path, status, old, new, binary=bool(diff.delta.is_binary), hunks=hunks)
+    binary = bool(diff.delta.is_binary)
+    decoded = _decoded_hunks(before, after) if binary else []
+    return FilePatch(path, status, old, new, binary=binary, hunks=hunks, decoded=decoded)
+
+
+def _decoded_hunks(before: bytes, after: bytes) -> list[Hunk]:
+    if is_binary(before) or is_binary(after):
+        return []
+    diff = pygit2.Patch.create_from(as_text(before).encode(), as_text(after).encode())
+    return [_hunk(hunk) for hunk in diff.hunks]
 
 
 def _hunk(hunk: pygit2.DiffHunk) -> Hunk:

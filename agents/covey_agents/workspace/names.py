@@ -3,6 +3,8 @@
 import fnmatch
 import re
 
+RULE_FILES = (".gitignore", ".coveyignore")
+
 
 def any_of(patterns: str) -> re.Pattern[str]:
     """Matches a name against shell patterns separated by spaces, in any letter case."""

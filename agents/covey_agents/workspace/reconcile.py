@@ -2,14 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from covey_agents.workspace.disk import io_errors
 from covey_agents.workspace.journal import FOREIGN, Step, Version, is_folder, look
 from covey_agents.workspace.merge import only
-from covey_agents.workspace.names import folders_above
+from covey_agents.workspace.names import RULE_FILES, folders_above
 from covey_agents.workspace.objects import mode_of
 from covey_agents.workspace.store import EMPTY_TREE, EXECUTABLE, LINK, Change, Entry, Store
 from covey_agents.workspace.wording import conflict, shown
@@ -31,8 +31,8 @@ def reconcile(
     root: Path,
     moves: list[tuple[str, str]],
     *,
-    make: Iterable[str],
-    prune: Iterable[str],
+    make: Collection[str],
+    prune: Collection[str],
     permissions: Mapping[bytes, int],
 ) -> Reconciled:
     """What it takes to make each move, from one tree to another, on disk. Raises `conflict`.
@@ -40,6 +40,7 @@ def reconcile(
     Folders in `make` will exist, and those in `prune` will go if nothing is left in them.
     """
     wanted = [change for old, new in moves for change in store.changes(old, new)]
+    wanted = _sparing_rules(root, wanted, set(prune))
     before, clashes = _read_disk(store, root, wanted)
     after, paths = before, {change.path for change in wanted} - set(clashes)
     try:
@@ -67,6 +68,14 @@ def reconcile(
         [*map(os.fsencode, to_prune)],
         {**permissions, **_folder_permissions(root, changes, to_prune)},
     )
+
+
+def _sparing_rules(root: Path, wanted: list[Change], prune: set[str]) -> list[Change]:
+    """What stays behind in a folder that was to go must stay ignored and withheld."""
+    going = {path for path, _, new in wanted if new is None}
+    staying = prune.difference(_emptied(root, prune, going))
+    spared = going & {f"{folder}/{name}" for folder in staying for name in RULE_FILES}
+    return [change for change in wanted if change.path not in spared]
 
 
 def _read_disk(store: Store, root: Path, wanted: list[Change]) -> tuple[str, list[str]]:

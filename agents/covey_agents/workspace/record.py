@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from covey_agents.workspace.objects import EMPTY_TREE
 
-VERSION = 2
+VERSION = 3
 
 
 class Layout(Struct):

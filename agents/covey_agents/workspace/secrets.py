@@ -10,8 +10,8 @@ KEY_FILES = any_of(
 CREDENTIAL_FILES = any_of(
     ".env .env.* .env-* .env_* .env~ *.env .envrc .dev.vars .netrc _netrc .pgpass .my.cnf .pypirc "
     ".git-credentials .htpasswd .s3cfg .boto .dockercfg .vault-token .vault_pass* .terraformrc "
-    ".secrets *.secret *.secrets *.kdbx *.tfstate *.tfstate.backup terraform.tfvars *.auto.tfvars "
-    "kubeconfig *.kubeconfig .bash_history .zsh_history credentials .credentials "
+    ".secrets *.secret *.secrets *.kdbx *.tfstate *.tfstate.* terraform.tfvars *.auto.tfvars "
+    ".Renviron kubeconfig *.kubeconfig .bash_history .zsh_history credentials .credentials "
     "client_secret*.json service[-_]account*.json "
     + " ".join(
         f"{stem}.{extension}"
@@ -25,6 +25,12 @@ CREDENTIAL_PATHS = re.compile(
 SECRET_FOLDERS = any_of(".ssh .aws .gnupg .kube .azure .secrets .password-store .env .envs")
 # Committed, these are usually source code.
 SECRET_IF_IGNORED = any_of("secret secrets credentials keys")
+# And these may be manifests or translations. `auth.json`, `prod-secrets.yaml`, `aws_credentials`.
+SECRET_FILE_IF_IGNORED = re.compile(
+    r"(?<![a-z])(?:(?:secrets?|credentials?|passwords?|auth|token|(?:api)?keys?)(?![a-z]).*"
+    r"\.(?:json|ya?ml|toml|ini|conf|txt|properties)|credentials|\w+\.tfvars)$",
+    re.IGNORECASE,
+)
 # Templates, public halves, and source code that is merely named after a secret.
 HARMLESS = re.compile(
     r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)(?:$|[._-])"
@@ -36,15 +42,21 @@ TEST_FOLDER = re.compile(
 )
 
 SNIFF_BYTES = 1 << 16
-PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File|AGE-SECRET-KEY-1")
+# Before the key there may be comments, or the certificates that it goes with.
+PRIVATE_KEY = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|#.*\n)*(?:(?:Bag Attributes|-----BEGIN CERT)(?s:.*?))?"
+    rb"(?:-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File|AGE-SECRET-KEY-1)"
+)
 SERVICE_ACCOUNT = re.compile(rb'"private_key"\s*:\s*"-----BEGIN')
 # A literal token; `${NPM_TOKEN}` is only a reference to one.
 REGISTRY_TOKEN = re.compile(rb"(?:_auth|_authToken|_password|npmAuthToken)\"?\s*[=: ]\s*\"?\w")
 # Only shapes that nothing but a credential has.
-CREDENTIAL = (
+TOKEN = (
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|pypi-|hf_|AIza)"
     r"(?=[\w-]*\d)[\w-]{20,}"
     r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
+)
+CREDENTIAL = TOKEN + (
     r"|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
     r"|(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:END [A-Z ]*PRIVATE KEY-----|\Z))"
 )
@@ -75,7 +87,15 @@ def secret_content(path: str, data: bytes) -> bool:
         return REGISTRY_TOKEN.search(head) is not None
     if name.endswith(".json"):
         return SERVICE_ACCOUNT.search(head) is not None
-    return PRIVATE_KEY.match(head[:200].lstrip(b"\xef\xbb\xbf \t\r\n")) is not None
+    return PRIVATE_KEY.match(head) is not None
+
+
+def secret_if_personal(path: str, data: bytes) -> bool:
+    """A looser test, for where people keep their own keys: beside the sources, but ignored."""
+    name = path.rpartition("/")[2]
+    if SECRET_FILE_IF_IGNORED.search(name) and not HARMLESS.search(name):
+        return True
+    return b"\0" not in data and re.search(TOKEN.encode(), data) is not None
 
 
 def is_test_key(path: str) -> bool:

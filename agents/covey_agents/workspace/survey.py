@@ -17,7 +17,7 @@ from covey_agents.workspace.disk import read_regular
 from covey_agents.workspace.exclusions import is_named, parse_patterns
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.objects import is_git_name
-from covey_agents.workspace.products import CACHES, DEPENDENCIES, STAGING_PREFIX
+from covey_agents.workspace.products import CACHES, CLUTTER, DEPENDENCIES, STAGING_PREFIX
 from covey_agents.workspace.secrets import (
     SECRET_FOLDERS,
     SECRET_IF_IGNORED,
@@ -42,6 +42,8 @@ class Survey:
     withheld: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     """Ignored files and folders, and what was seen inside those folders."""
+    personal: set[str] = field(default_factory=set)
+    """Ignored files that a person may have written: those not deep in an ignored folder."""
     allowed: list[str] = field(default_factory=list)
     test_keys: list[str] = field(default_factory=list)
     """Committed files that tests may use even if they are withheld."""
@@ -178,6 +180,7 @@ class Surveyor:
     def _enter(self, place: Place, entries: dict[str, os.DirEntry[str]]) -> Place:
         """Takes on the folder's own rules."""
         if place.prefix and ".git" in entries:
+            self._survey.withheld.append(f"{place.prefix}.git")
             place = replace(place, repository=self._open(place.prefix) or place.repository)
         if rules := entries.get(".gitignore"):
             self._watch(rules.path)
@@ -246,6 +249,10 @@ class Surveyor:
             survey.test_keys.append(item.path)
         if item.name == ".gitignore" and ignored and not item.place.ignored_under:
             self._add_excludes(item.place.prefix, self._root / item.path)  # It is not in the tree.
+        is_shallow = item.place.ignored_under in (None, item.place.prefix)
+        if ignored and is_shallow and not CLUTTER.match(item.name):
+            survey.personal.add(item.path)
+            self._watch(self._base + item.path)  # A key may be pasted into it later.
         if secret_name(item.path):
             survey.withheld.append(item.path)
         else:

@@ -19,7 +19,7 @@ BAR_WIDTH, MAX_NAME_WIDTH = 30, 60
 def show_patch(files: list[FilePatch], err: bool = False) -> None:
     lines = []
     for file in files:
-        lines += ["", title(file), *hunk_lines(file.hunks)]
+        lines += ["", title(file), *hunk_lines(file.hunks or file.decoded)]
     echo([*lines, "", *statistics(files)], err)
 
 

@@ -7,8 +7,9 @@ from msgspec import structs
 from covey.cli.outcomes import say_next_step, show_answer, show_outcome
 from covey.cli.output import is_interactive, say, show
 from covey.goal import Goal
+from covey.patches import Patch
 from covey.wording import patch_verdict
-from covey_agents.workspace.wording import counted
+from covey_agents.workspace.wording import counted, some
 from covey_protocol.errors import CoveyError
 from covey_protocol.outcome import Outcome
 
@@ -23,10 +24,12 @@ async def conclude(goal: Goal, outcome: Outcome, yes: bool, as_json: bool) -> in
         return show_outcome(outcome, as_json)
     if yes:
         try:
-            await goal.apply()
+            patch = await goal.patch()
+            await asyncio.to_thread(patch.apply)
         except CoveyError as error:
             show_outcome(structs.replace(outcome, error=error.failure), as_json)
             return 1
+        say_left_behind(patch)
         return show_outcome(structs.replace(outcome, applied=True), as_json)
 
     from covey.cli.review import review
@@ -36,9 +39,15 @@ async def conclude(goal: Goal, outcome: Outcome, yes: bool, as_json: bool) -> in
     patch = await goal.patch()
     try:
         await asyncio.to_thread(patch.apply, await review(patch.files))
+        say_left_behind(patch)
     finally:
         say_next_step(structs.replace(outcome, applied=patch.applied))
     return 0
+
+
+def say_left_behind(patch: Patch) -> None:
+    if folders := patch.left_behind():
+        say(f"note: files that are ignored, withheld or new stay in {some(folders)}")
 
 
 def show_paths(heading: str, paths: list[str]) -> None:

@@ -16,7 +16,7 @@ async def review(files: list[FilePatch]) -> Selection | None:
     for file in files:
         echo(["", title(file)], err=True)
         parts = [[hunk] for hunk in file.hunks] if answer == "h" and file.divisible else []
-        taken = await _choose(parts or [file.hunks], "hunk" if parts else "file")
+        taken = await _choose(parts or [file.hunks or file.decoded], "hunk" if parts else "file")
         if taken is None:
             return {}
         if taken:

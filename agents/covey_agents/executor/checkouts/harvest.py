@@ -12,13 +12,11 @@ from covey_agents.executor.checkouts.disk import is_folder, make_way, remove
 from covey_agents.executor.sandbox.toolchains import is_venv
 from covey_agents.workspace.capture import MB, read_entry
 from covey_agents.workspace.exclusions import ignored_paths, secret_paths
-from covey_agents.workspace.names import folders_above
+from covey_agents.workspace.names import RULE_FILES, folders_above
 from covey_agents.workspace.objects import is_git_name
 from covey_agents.workspace.products import CACHES, RESIDUE
 from covey_agents.workspace.store import EMPTY_FOLDER, EXECUTABLE, FILE, Entry
 from covey_protocol.errors import Code, CoveyError
-
-RULE_FILES = (".gitignore", ".coveyignore")
 
 
 @dataclass

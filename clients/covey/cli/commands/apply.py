@@ -6,7 +6,7 @@ import click
 
 from covey.cli.connection import goal_argument, open_goal
 from covey.cli.output import is_interactive, say, show, show_json
-from covey.cli.patching import show_paths
+from covey.cli.patching import say_left_behind, show_paths
 from covey.cli.review import review
 from covey.cli.shared_options import named_repo
 from covey.cli.subcommand import subcommand
@@ -46,6 +46,7 @@ async def command(
             show(f"Committed {commit[:12]} to {branch}.")
         return
     paths = patch.apply(selection)
+    say_left_behind(patch)
     if as_json:
         show_json({"id": goal.id, "applied": patch.applied, "files": paths})
     elif paths:
