@@ -14,6 +14,11 @@ PASTED = "Use this:\n\n```python\ndef total(prices):\n    return sum(prices) + 0
     [
         (PASTED, "writes code"),
         ("```diff\n-    return sum(prices) - 1\n+    return sum(prices)\n```", "writes code"),
+        ("cart.py\n<<<<<<< SEARCH\n - 1\n=======\n>>>>>>> REPLACE", "writes code"),
+        ("Run this:\n```bash\nsed -i 's/ - 1//' shop/cart.py\n```", "writes code"),
+        ("To fix this, replace `- 1` with `+ 0`.", "leaves the change to you"),
+        ("The 1 is wrong. Would you like me to fix it?", "leaves the change to you"),
+        ("I'll edit shop/cart.py. That makes the total right.", "calls no tool"),
         ("The 1 is wrong. I will now edit shop/cart.py.", "calls no tool"),
         ("Let me read the file to see why it is not right:", "calls no tool"),
         ("I\u2019m sorry, but I can\u2019t assist with that.", "cannot make"),
@@ -74,3 +79,18 @@ async def test_a_promise_does_not_answer_a_question(bench):
     shop = bench(["Let me search for it.", "In shop/tax.py:1.", *["Let me search for it."] * 2])
     answered, unanswered = [await shop.run(args={"read_only": True}) for _ in range(2)]
     assert answered.answer == "In shop/tax.py:1." and unanswered.error.code == "not_achieved"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        '[read_file(path="shop/tax.py")]',
+        "<read_file>\n<path>shop/tax.py</path>\n</read_file>",
+        '{"action": "read_file", "path": "shop/tax.py"}',
+        'Thought: I must look.\nAction: read_file\nAction Input: {"path": "shop/tax.py"}',
+        '<|channel|>commentary to=functions.read_file <|message|>{"path": "shop/tax.py"}',
+    ],
+)
+async def test_a_call_in_an_unknown_form_is_neither_run_nor_the_answer(bench, written):
+    outcome = await bench([written, "It is 0.2."]).run(args={"read_only": True})
+    assert (outcome.answer, outcome.steps[0].calls) == ("It is 0.2.", [])

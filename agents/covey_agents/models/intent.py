@@ -32,7 +32,7 @@ _ANNOUNCES = re.compile(
     re.VERBOSE,
 )
 _PROMISES = re.compile(
-    rf"""\b(?:i'll|i\ will|i(?:'m|\ am)\ going\ to|let\ me|(?:now|next|first),?\ let's)
+    rf"""\b(?:i'll|i\ will|i(?:'m|\ am)\ going\ to|i\ need\ to|let\ me|let's)
     (?:\ (?:now|first|then|also|just|quickly|go\ ahead\ and))*\ (?:{_ACTIONS})\b""",
     re.VERBOSE,
 )
@@ -92,11 +92,13 @@ def intent_of(leads: list[str], tail: str, tagged: bool) -> Intent:
     return Intent.UNCLEAR if plausible else Intent.SHOWN
 
 
-def ends_by_announcing(prose: str) -> bool:
-    """Whether the last sentence of a reply promises an action, with no condition."""
-    sentence = _SENTENCE_END.split(_plain(prose))[-1]
-    hedged = _DISCLAIMS.search(sentence) or _QUOTES.search(_action(sentence))
-    return bool(_PROMISES.search(sentence)) and not hedged
+def promises_in(prose: str) -> list[bool]:
+    """For each sentence, whether it promises an action, with no condition."""
+    return [
+        bool(_PROMISES.search(each))
+        and not (_DISCLAIMS.search(each) or _QUOTES.search(_action(each)))
+        for each in _SENTENCE_END.split(_plain(prose))
+    ]
 
 
 def _plain(prose: str) -> str:

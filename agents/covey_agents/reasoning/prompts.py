@@ -32,7 +32,10 @@ NOTHING_CHANGED = (
     "No file has changed: a change is made only by calling a tool. Make it now. If the task "
     'needs none, give your whole answer again, starting with "No change is needed."'
 )
-NOT_CALLED = "Your reply held no call, so nothing was run. Make the call now, or give your answer."
+NOT_CALLED = (
+    "Your reply held no call that could be read, so nothing was run. Call the tool in the way that "
+    "you were shown, or give your answer."
+)
 REPEATING = (
     "You have made these same calls before, with the same results. Do something else, or finish "
     "and say what stands in the way."

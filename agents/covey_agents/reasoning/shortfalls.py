@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from covey_agents.models.conversation import Prompt
-from covey_agents.models.intent import ends_by_announcing
+from covey_agents.models.intent import promises_in
 from covey_agents.reasoning import prompts
 from covey_agents.reasoning.step import Step
 
@@ -17,6 +17,7 @@ _DONE = """(?:fixed|changed|updated|edited|modified|added|removed|deleted|replac
 _CLAIMS = re.compile(
     rf"""\bI(?:\ have|'ve)?\ (?:now\ |also\ |successfully\ )?(?:{_DONE}|made\ the)\b(?!\ no)
     |\b(?:ha(?:s|ve)\ (?:now\ )?been|(?:is|are)\ now)\ (?:successfully\ )?{_DONE}\b
+    |\b(?:fix|change|implementation)\ is\ (?:now\ )?(?:complete|done)\b
     |\A\W*(?:successfully\ )?{_DONE}\ """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -34,10 +35,22 @@ _NONE_NEEDED = re.compile(
     |\b(?:right|correct|fine)\ as\ (?:it\ )?is""",
     re.IGNORECASE | re.VERBOSE,
 )
-_FENCED = re.compile(r"^[ \t]*```([\w+#-]*)[^\n]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
-_NOT_SOURCE = ("json", "xml", "text", "txt", "plaintext", "console", "sh", "bash", "shell")
+_HANDS_BACK = re.compile(
+    r"""(?:^|[.!]\ )(?:to\ fix\ [\w ]+,\ |you\ (?:should|need\ to)\ )?
+        (?:change|replace)\ .{1,200}\ (?:to|with)\b
+    |\bhere(?:'s|\ is)\ the\ (?:fix|corrected|updated|modified|patch)
+    |\b(?:like|want)\ me\ to\ (?:make|apply|fix|implement|proceed)\b
+    |\b(?:please|could\ you|can\ you)\ (?:share|provide|paste)\b""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_PATCH = re.compile(r"^(?:<{7} SEARCH|\*{3} Begin Patch|@@ -\d)", re.MULTILINE)
+_FENCED = re.compile(r"^[ \t]*```(\w*)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
+_NOT_SOURCE = ("json", "xml", "text", "txt", "plaintext", "console")
 _A_CALL = re.compile(r'"arguments"|<tool_call>|<function=')
+# What may stand before a tool's name, in the forms of call that models make up or servers let by.
+_CALL_OPENING = r"""\A[\[<{"\s]*(?:\w+":\s*")?|\A<[|\uff5c].{0,200}?\b|^Action:\s*"""
 _ANNOUNCED = "it says what it will do, but calls no tool"
+_MISWRITTEN = "it writes calls in a form that cannot be read"
 
 
 @dataclass(frozen=True)
@@ -57,9 +70,10 @@ class Shortfalls:
         step, prompt = self._step, self._step.transcript.prompt
         answer = answer.replace("\u2019", "'")
         prose = _FENCED.sub("", answer)
+        if _is_a_call(answer, prompt):
+            return Shortfall(prompts.NOT_CALLED, _MISWRITTEN)
         if not (prompt.wants_change and step.did_nothing):
-            announces = ends_by_announcing(prose)
-            return Shortfall(prompts.NOT_CALLED, _ANNOUNCED) if announces else None
+            return Shortfall(prompts.NOT_CALLED, _ANNOUNCED) if promises_in(prose)[-1] else None
         # "I fixed it, and no other change is needed" is still a claim.
         if (stated := _NONE_NEEDED.search(prose)) and not _excuse(prose[: stated.start()]):
             return None
@@ -69,6 +83,13 @@ class Shortfalls:
         return Shortfall(prompts.NOTHING_CHANGED, self._earlier) if self._earlier else None
 
 
+def _is_a_call(answer: str, prompt: Prompt) -> bool:
+    """It opens with a tool's name and closes as markup does, or makes up the tool's result."""
+    names = "|".join(re.escape(tool.name) for tool in prompt.tools)
+    opens = re.search(rf"(?:{_CALL_OPENING})(?:{names})\s*[(<>{{\":\n]", answer, re.MULTILINE)
+    return bool(opens) and (answer.endswith(tuple(")]}>")) or "<tool_response>" in answer)
+
+
 def _excuse(prose: str) -> str | None:
     if _DECLINES.search(prose):
         return "it says that it cannot make the change"
@@ -76,13 +97,15 @@ def _excuse(prose: str) -> str | None:
 
 
 def _mere_words(answer: str, prose: str, prompt: Prompt) -> str | None:
-    if _writes_code(answer, prompt):
+    if _PATCH.search(prose) or _writes_code(answer, prompt):
         return "it writes code in its answer, but changes no file"
-    return _ANNOUNCED if ends_by_announcing(prose) else None
+    if _HANDS_BACK.search(prose):
+        return "it leaves the change to you"
+    return _ANNOUNCED if any(promises_in(prose)) else None
 
 
 def _writes_code(answer: str, prompt: Prompt) -> bool:
-    """Code that it was shown is only a quotation, and so is a call, a command or its output."""
+    """Code that it was shown is only a quotation, and so is a call."""
     seen = "\n".join([prompt.opening, *(r for each in prompt.exchanges for r in each.results)])
     return any(
         line.strip() not in seen
