@@ -85,6 +85,33 @@ async def test_a_database_and_settings_come_from_few_sources(one_sh, built, unre
     assert outcome.verified == verified, outcome.notes
 
 
+async def test_an_old_product_that_the_check_can_do_without_is_not_held_against_it(sh, built):
+    check = f"(grep -s OLD out || {BUILD}) && grep OLD out && {TEST}"
+    outcome = await sh.steps(built, APP, ("ci.yml", "a: b\n"), check=check)
+    assert (outcome.verified, outcome.notes) == (True, [])
+    # Built afresh, it fails.
+    assert "did not read src" in doubt_of(await sh.steps(built, APP, EDIT, check=check))
+
+
+@pytest.mark.parametrize(
+    ("source", "product", "text", "verified"),
+    [
+        ("scripts/tables.py", "data/made.py", "A = 1\n", False),
+        ("openapi.yaml", "data/client.js", "let a\n", False),
+        ("ui.ts", "data/all.js", "a();" * 300, False),
+        ("idle.py", "data/made.py", "A = 1\n", True),
+        ("ui.ts", "data/mine.js", "let a\n", True),
+    ],
+    ids=["generator", "schema", "minified", "unrelated module", "handwritten"],
+)
+async def test_linting_a_source_does_not_renew_the_code_made_from_it(
+    one_sh, built, source, product, text, verified
+):
+    write_files(built, {product: text})
+    outcome = await one_sh.steps(built, (source, "new\n"), check=f"cat {source} && cat {product}")
+    assert (outcome.status, outcome.verified) == ("succeeded", verified), outcome.notes
+
+
 async def test_a_version_file_may_share_a_line_with_the_old_code(one_sh, built):
     write_files(built, {"_version.py": "VALUE = 1\n"})
     assert (await one_sh.steps(built, APP, check=TEST)).verified
@@ -139,8 +166,7 @@ async def test_reads_of_a_large_product_are_assumed(sh, built):
     assert "could read the ignored data" in doubt_of(outcome)
     check = "cat src data/1; touch data/report.json || true"
     assert (await sh.steps(built, EDIT, check, check=check)).verified
-    assert (await sh.steps(built, APP, ("idle.py", "pass\n"), check=TEST)).verified
-    assert not (await sh.steps(built, APP, ("gen_data.py", "pass\n"), check=TEST)).verified
+    assert (await sh.steps(built, ("README.md", "b\n"), check="cat src")).verified
 
 
 @pytest.mark.skipif(not (shutil.which("cc") and shutil.which("make")), reason="needs cc and make")

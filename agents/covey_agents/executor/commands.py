@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -17,6 +19,7 @@ from covey_agents.executor.sandbox import process
 from covey_agents.executor.sandbox.backends import Sandbox
 from covey_agents.executor.sandbox.box import is_within
 from covey_agents.workspace.disk import io_errors
+from covey_agents.workspace.names import folders_above
 from covey_agents.workspace.snapshot import last_record, machine_id
 from covey_agents.workspace.store import Store
 from covey_bus.context import Context
@@ -72,6 +75,16 @@ class Commands:
                         await _in_thread(partial(stage.close, command))
                     raise
                 return await _in_thread(partial(stage.close, command))
+
+    async def passes_afresh(self, job: Job, command: str, timeout: float, first: Aftermath) -> bool:
+        """Whether a check does as well without the suspect products and all that the goal built."""
+        doubted = {f"{path}/" for path in first.suspects}.union(*map(folders_above, first.suspects))
+        origins = {path: at for path, at in job.origins.items() if f"{path}/" not in doubted}
+        job = replace(job, goal=f"afresh-{secrets.token_hex(8)}", lasting=False, origins=origins)
+        state = process.Run.fresh(self._settings.sandbox)
+        again = await self.run(job, command, timeout, state)
+        is_clear = not (again.doubt or again.suspicion) and again.changed == first.changed
+        return state.exit_code == 0 and is_clear
 
     async def prepare(self, job: Job, prepared: Prepared, state: process.Run) -> None:
         """Runs the project's setup command, unless another call does so meanwhile."""

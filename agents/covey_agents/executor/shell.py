@@ -106,6 +106,11 @@ class Shell:
         result = output_of(state) | remarks(job, state, after, timeout, self._settings.sandbox)
         # A model's other commands may well read a product and no source.
         is_check = not ctx.by_model or command == ctx.scope.check
+        may_repeat = is_check and not (ctx.direct or network or commands.sandbox.name == "none")
+        if after.suspicion and state.exit_code == 0 and may_repeat and not after.doubt:
+            ctx.progress("running the check again, without old build products")
+            if await commands.passes_afresh(job, command, timeout, after):
+                after.suspicion = None
         if doubt := after.doubt or (is_check and (after.suspicion or lacking([*denied]))):
             result |= {"faithful": False, "reason": doubt}
         extras = {"setup": setup_problem, "interrupted_attempt": transcript.close()}

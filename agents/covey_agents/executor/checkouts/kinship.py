@@ -1,13 +1,15 @@
 """What names and contents say of whether a product was made from a source. Pure."""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from covey_agents.executor.checkouts.staleness import SOURCES, is_extension
 from covey_agents.workspace.names import any_of
 from covey_agents.workspace.secrets import TEST_FOLDER
 
-BANNER_BYTES = 400
+BANNER_BYTES, LONG_LINE = 400, 1_000
+FILE_NAME = r"[\w-]+(?:\.\w+)+"
 # These lists only excuse. A name that is on none of them is suspected.
 LOCAL_SETTINGS = any_of(
     "local[._]* *[._]local *[._]local.* .*rc .gitignore .*-version .tool-versions *.pem *.lock"
@@ -18,8 +20,8 @@ DATABASES_AND_SETTINGS = re.compile(
 )
 # A script may write those only if its path says so.
 MAKERS = re.compile(
-    r"(?<![a-z])(?:gen(?:erat\w+)?|build|make|create|render|configure|setup|seeds?|load|schemas?"
-    r"|migrat\w+|fixtures?|init_?db|scripts?|tools?)(?![a-z])",
+    r"(?<![a-z])(?:(?:code)?gen(?:erat\w+)?|build|make|create|render|configure|setup|seeds?|load"
+    r"|schemas?|migrat\w+|fixtures?|init_?db|scripts?|tools?|openapi)(?![a-z])",
     re.IGNORECASE,
 )
 VERSION_FILES = any_of("version version.* _version.* __version__.*")
@@ -35,7 +37,7 @@ DOCS_FOLDER = re.compile(r"(?:^|/)(?:docs?|changelog(?:\.d)?|changes|news)/", re
 
 def sources_named(command: str) -> set[str]:
     """The file names of code and settings in a command. A build's outputs seldom appear there."""
-    names = re.findall(r"[\w-]+(?:\.\w+)+", command)
+    names = re.findall(FILE_NAME, command)
     kinds = (SCRIPTS, OTHER_HANDWRITTEN, *SOURCES.values())
     return {name for name in names if any(kind.match(name) for kind in kinds)}
 
@@ -72,11 +74,21 @@ def may_come_from(product: str, source: str) -> bool:
     return not is_local_setting(product)
 
 
-def names_in_banner(data: bytes) -> set[bytes]:
-    """The files that a header such as "Generated from a.proto" names."""
-    head = data[:BANNER_BYTES]
-    is_banner = b"generated" in head.lower() and b"\0" not in head
-    return set(re.findall(rb"[\w-]+(?:\.\w+)+", head)) if is_banner else set()
+def signs(product: str, data: bytes, edits: dict[str, set[bytes]]) -> Iterator[tuple[str, str]]:
+    """Each edit, given with the lines that it removed, that the product seems to be made from."""
+    head, lines = data[:BANNER_BYTES].decode(errors="replace"), telling_lines(data)
+    named = re.findall(FILE_NAME, head) if lines and "generated" in head.lower() else []
+    is_code = SCRIPTS.match(_name(product))
+    is_minified = is_code and product.endswith("js") and any(len(x) > LONG_LINE for x in lines)
+    for source, removed in edits.items():
+        is_bundled = is_minified and SOURCES["web"].match(source)
+        is_input = is_bundled or (is_code and MAKERS.search(source))
+        if _name(source) in named:
+            yield source, "says that it was generated from"
+        elif not lines.isdisjoint(removed) and may_come_from(product, source):
+            yield source, "still has a line that was removed from"
+        elif is_input and not is_prose_or_test(source) and may_come_from(product, source):
+            yield source, "is code that may have been made from"
 
 
 def telling_lines(data: bytes) -> set[bytes]:

@@ -40,6 +40,8 @@ class Aftermath:
     """Why the command may have run code other than the tree's."""
     suspicion: str | None
     """The same, judged by what it read. That says nothing of a command that only looks around."""
+    suspects: list[str]
+    """The old products that it used, and that an edit may have put out of date."""
 
 
 class Stage:
@@ -117,9 +119,8 @@ class Stage:
             leftovers = [self._shelf.folder, *(checkout.files / path for path in harvest.extras)]
             disk.discard(self._settings.home, leftovers)
         pool.finish(self._settings.home, checkout)
-        return Aftermath(
-            checkout.tree, changed, sorted({*harvest.refused, *handwritten}), stale, *doubts
-        )
+        refused, suspects = sorted({*harvest.refused, *handwritten}), self._suspicion.suspects()
+        return Aftermath(checkout.tree, changed, refused, stale, *doubts, suspects)
 
     def close_in_place(self) -> list[str]:
         """For a checkout that is kept as the command left it. Returns the paths that it added."""

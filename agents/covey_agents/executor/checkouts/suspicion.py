@@ -2,8 +2,8 @@
 
 Nothing says what an ignored file was made from: `out` may be data, or the output of `src`. What
 the command reads does. If it reads a product that is older than an edit, the edit must reach it
-too: it reads the edited file, or an earlier build did. And the product must not show that it was
-made from that file: by its header, or by a line that the edit removed.
+too: it reads the edited file, or an earlier build did. And the product must show no sign that
+it was made from that file, since a linter reads a file too.
 """
 
 import os
@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from covey_agents.executor.checkouts import kinship
 from covey_agents.executor.checkouts.checkout import Checkout
@@ -83,13 +83,7 @@ class Suspicion:
 
     def bypassed(self, has_built: bool) -> dict[str, str]:
         """Each other edit, with an older product that the command may have used in its place."""
-        seen = {path: self._old[path] for path in sorted(self._read & self._old.keys())}
-        used = seen | dict.fromkeys(self._unseen, 0)
-        runs_sources = any(
-            kinship.is_ordinary_module(path) and not kinship.is_prose_or_test(path)
-            for path in self._read & self._edited.keys()
-        )
-        unread = sorted(self._unbuilt.keys() - self.reached(has_built))
+        used, unread = self._used(), sorted(self._unbuilt.keys() - self.reached(has_built))
         namesakes = defaultdict(list)
         for product in used:
             namesakes[kinship.stem_of(product)].append(product)
@@ -98,12 +92,13 @@ class Suspicion:
             suspects: Iterable[str] = namesakes[kinship.stem_of(source)]
             # Prose and tests may go unread beside an edit that was read.
             if len(unread) == len(self._edited) or not kinship.is_prose_or_test(source):
-                # A command that runs edited modules as they are has just not imported this one.
-                others = seen if runs_sources and kinship.is_ordinary_module(source) else used
-                suspects = chain(suspects, (p for p in others if kinship.may_come_from(p, source)))
+                suspects = chain(suspects, (p for p in used if kinship.may_come_from(p, source)))
             if older := next((p for p in suspects if used[p] <= self._unbuilt[source]), None):
                 found[source] = older
         return found
+
+    def suspects(self) -> list[str]:
+        return [p for p in self._used() if any(kinship.may_come_from(p, s) for s in self._edited)]
 
     def verdict(self, has_built: bool, rewritten: Iterable[str]) -> str | None:
         for path in sorted(self._read.intersection(self._handwritten).difference(rewritten)):
@@ -126,6 +121,10 @@ class Suspicion:
                 "the check must rebuild it"
             )
         return None
+
+    def _used(self) -> dict[str, int]:
+        seen = {path: self._old[path] for path in sorted(self._read & self._old.keys())}
+        return seen | dict.fromkeys(self._unseen, 0)
 
     def _start_watching(self) -> Reads:
         if self._reads is None:
@@ -150,27 +149,15 @@ class Suspicion:
         read = sorted(self._read & self._old.keys())
         if not (products := [p for p in read if not kinship.is_local_setting(p)]):
             return
-        by_name = {os.fsencode(PurePosixPath(source).name): source for source in self._edited}
-        by_removed_line = {
-            line: source
-            for source in self._edited
-            for line in self._lines(self._base, source) - self._lines(self._tree, source)
-        }
+        removed = {s: self._lines(self._base, s) - self._lines(self._tree, s) for s in self._edited}
         for product in products:
             try:
                 place = self._checkout.files / product
                 data, made = read_regular(place, MAX_COMPARED_BYTES), place.lstat().st_mtime_ns
             except OSError:  # The command has removed it.
                 continue
-            named = {by_name[name] for name in kinship.names_in_banner(data) & by_name.keys()}
-            lines = kinship.telling_lines(data) & by_removed_line.keys()
-            alike = {by_removed_line[line] for line in lines}
-            kin = {source for source in alike if kinship.may_come_from(product, source)}
-            for sign, sources in (
-                ("says that it was generated from", named),
-                ("still has a line that was removed from", kin),
-            ):
-                yield from ((s, product, sign) for s in sorted(sources) if made <= self._edited[s])
+            later = {s: lines for s, lines in removed.items() if made <= self._edited[s]}
+            yield from ((s, product, sign) for s, sign in kinship.signs(product, data, later))
 
     def _lines(self, tree: str, path: str) -> set[bytes]:
         entry = self._checkout.store.entry(tree, path)
