@@ -90,3 +90,11 @@ async def test_a_long_definition_shows_its_signature_and_the_lines_that_match(lo
 
 async def test_quoted_text_cannot_close_its_fence(locate):
     assert "`````\n# Quoting snippets" in (await locate("quoting snippets"))["answer"]
+
+
+async def test_a_question_about_the_whole_project_gets_the_readme(make_repo, client):
+    files = SHOP | {"docs/README.md": "# Index\n", "README.md": "# Till\n\nSells socks.\n"}
+    async with client(make_repo(files)) as covey:
+        answer = await covey.call("locate", question="What does this project do?")
+    assert "Sells socks." in answer["answer"]
+    assert answer["citations"] == [{"path": "README.md", "start_line": 1, "end_line": 3}]

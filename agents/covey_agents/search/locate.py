@@ -22,6 +22,12 @@ _WITH_CALLERS, _MOST_CALLERS = 2, 3
 _SHOWN_LINES = 24
 _LEAST_SCORE = 0.05
 """As a share of the best definition's."""
+_ABOUT_THE_PROJECT = re.compile(
+    r"what(?: is|'s| does) (?:this|the) (?:project|repo|repository|codebase|library)"
+    r"(?: do| about| for)?\W*",
+    re.IGNORECASE,
+)
+_README_SECTIONS = 2
 
 Callers = Callable[[str, str, int], list[tuple[str, int, str]]]
 """From a definition's path, its name and a limit, to each call's path, line and caller."""
@@ -43,7 +49,9 @@ def answer(
     callers: Callers,
 ) -> Answer:
     relevance = Relevance(index, query, allowed)
-    passages = choose(*candidates(index, query, allowed, bonuses), relevance)
+    passages = _introduction(index, query, allowed) or choose(
+        *candidates(index, query, allowed, bonuses), relevance
+    )
     if not passages:
         return Answer(_nothing(relevance.unknown_words))
     excerpts = Excerpts(index, query)
@@ -70,6 +78,16 @@ def choose(code: list[Ranked], docs: list[Ranked], relevance: Relevance) -> list
     if not any(each.passage.role in is_doc for each in chosen):
         chosen += [each for each in docs if relevance.is_good(each)]
     return [each.passage for each in chosen]
+
+
+def _introduction(index: TreeIndex, query: Query, allowed: NDArray[np.bool_]) -> list[Passage]:
+    """The README's start, for a question about the whole project, which has no word to match."""
+    if _ABOUT_THE_PROJECT.fullmatch(query.title):
+        for file in allowed.nonzero()[0].tolist():
+            if re.fullmatch(r"readme(?:\.\w+)?", index.path(file), re.IGNORECASE):
+                first, count = index.chunk_starts[file], index.chunk_counts[file]
+                return list(map(index.passage, range(first, first + count)[:_README_SECTIONS]))
+    return []
 
 
 def _nothing(unknown_words: list[str]) -> str:
