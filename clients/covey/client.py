@@ -156,6 +156,8 @@ class Client(BusClient[Goal]):
         files = [attach] if isinstance(attach, str | Path) else attach
         if plan is not None and given.no_plan:
             raise CoveyError(Code.INVALID_INPUT, "give a plan or ask for none, not both")
+        if plan is not None and given.attempts > 1:
+            raise CoveyError(Code.INVALID_INPUT, "a plan runs once, so it takes no attempts")
         if plan is None and self.root is None:
             raise CoveyError(Code.INVALID_INPUT, "a goal in words needs a repository: pass `repo`")
         plan = None if plan is None else as_plan(plan)

@@ -45,6 +45,7 @@ def refusal(done, code):
         (["run", "x", "--attach", "nothing.png"], "", "nothing.png: no such file"),
         (["run", "--plan", "nothing.yaml"], "", "nothing.yaml: No such file"),
         (["run", "--plan", "-", "--no-plan"], "", "exclude each other"),
+        (["run", "--plan", "-", "--attempts", "2"], one_step("list_files", "{}"), "runs once"),
         (["run", "--plan", "-"], CYCLE, "cycle: a -> b -> a"),
         (["run", "--plan", "-"], one_step("raed_file", "{}"), "did you mean 'read_file'"),
         (["run", "--plan", "-"], one_step("read_file", "{}"), "needs the argument 'path'"),

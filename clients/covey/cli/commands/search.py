@@ -28,7 +28,8 @@ async def command(repo: str, as_json: bool, query: tuple[str, ...], **options: A
     elif hits:
         show("\n\n".join(map(_described, hits)))
     else:
-        say("Nothing matches.")
+        where = f" under {options['path']}, from the repository's root" if options["path"] else ""
+        say(f"Nothing matches{where}.")
 
 
 def _described(hit: dict[str, Any]) -> str:
