@@ -84,7 +84,7 @@ class Patch:
             return []
         with self._changing("apply the patch", "your files and the patch both change"):
             receipt = receipt_of(self.store, self.goal)
-            if receipt.layers and receipt.root != str(self.root):
+            if receipt.layers and self._is_elsewhere(receipt):
                 raise CoveyError(Code.CONFLICT, f"already applied in {receipt.root}: undo it first")
             pin(self.store, self.goal, self.base, self.final)
             folders = self.store.compare(self.base, final).folders
@@ -114,7 +114,7 @@ class Patch:
                 raise CoveyError(
                     Code.NOT_FOUND, f"goal {self.goal} is not applied: nothing to undo"
                 )
-            if receipt.root != str(self.root):
+            if self._is_elsewhere(receipt):
                 raise CoveyError(Code.INVALID_INPUT, f"the patch was applied in {receipt.root}")
             layers = receipt.layers[::-1]
             made = {os.fsdecode(path) for layer in layers for path in layer.made}
@@ -136,6 +136,10 @@ class Patch:
         final = self._vetted(selection)
         with io_errors("commit the patch"), self.store.in_use():
             return commit_to_branch(self.store, self.root, self.base, final, branch, message)
+
+    def _is_elsewhere(self, receipt: Receipt) -> bool:
+        """In another copy of the repository, and not just under its old name."""
+        return Path(receipt.root).resolve() != self.root.resolve() and Path(receipt.root).is_dir()
 
     def _vetted(self, selection: Selection | None) -> str:
         from covey_agents.workspace.hunks import select

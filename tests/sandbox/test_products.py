@@ -123,6 +123,28 @@ async def test_a_check_does_not_pass_on_an_older_build(sh, make_repo, check):
     assert failure.output["exit_code"] == (7 if "make" in check else 127)
 
 
+@needs("cc", "make")
+@pytest.mark.parametrize(
+    "edits",
+    [
+        ["rm n.c"],
+        [("n.h", "#define N 2\n"), ("n.c", '#include "n.h"\nint n = N - 1;\n')],
+        ["echo CFLAGS = -no-such-flag >> Makefile"],
+    ],
+    ids=["deleted source", "header", "flags"],
+)
+async def test_objects_that_make_would_not_rebuild_are_removed(one_sh, make_repo, edits):
+    files = {
+        "n.h": "#define N 1\n",
+        "n.c": '#include "n.h"\nint n = N;\n',
+        "main.c": '#include "n.h"\nextern int n;\nint main(void) { return n - N; }\n',
+        "Makefile": "prog: main.o n.o\n\tcc -o prog main.o n.o\n",
+    }
+    repo, check = make_repo(C_PROJECT | files), "make -s && ./prog"
+    outcome = await one_sh.steps(repo, check, *edits, check=check)
+    assert outcome.error.code == "check_failed", outcome
+
+
 async def test_a_large_output_folder_is_neither_stale_nor_changed(every_sh, make_repo):
     repo = make_repo({".gitignore": "dist/\n", "src/app.ts": "old"})
     write_files(repo, {f"dist/a/{n}.txt": "" for n in range(MAX_COPIED_ENTRIES + 1)})

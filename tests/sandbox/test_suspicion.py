@@ -112,6 +112,11 @@ async def test_linting_a_source_does_not_renew_the_code_made_from_it(
     assert (outcome.status, outcome.verified) == ("succeeded", verified), outcome.notes
 
 
+async def test_a_name_below_the_header_is_no_sign(one_sh, built):
+    write_files(built, {"out": "# Generated.\n" + "#\n" * 5 + "trace(idle.py)\n"})
+    assert (await one_sh.steps(built, ("idle.py", "pass\n"), check="cat idle.py out")).verified
+
+
 async def test_a_version_file_may_share_a_line_with_the_old_code(one_sh, built):
     write_files(built, {"_version.py": "VALUE = 1\n"})
     assert (await one_sh.steps(built, APP, check=TEST)).verified
@@ -175,8 +180,8 @@ async def test_an_incremental_build_counts_unless_it_misses_the_edit(one_sh, mak
         {
             ".gitignore": "prog\n*.o\n",
             "main.c": "int code(void);\nint main(void) { return code(); }\n",
-            "code.c": 'int code(void) { return\n#include "code.def"\n; }\n',
-            "code.def": "0\n",
+            "code.c": 'int code(void) { return\n#include "value.def"\n; }\n',
+            "value.def": "0\n",
             "Makefile": "prog: main.o code.o\n\tcc -o prog main.o code.o\n",
         }
     )
@@ -185,8 +190,8 @@ async def test_an_incremental_build_counts_unless_it_misses_the_edit(one_sh, mak
     check, edit = "make -s && ./prog", ("main.c", "int main(void) { return 0; }\n")
     assert (await one_sh.steps(repo, edit, "make -s", check=check)).verified
     # The Makefile does not know of this dependency.
-    outcome = await one_sh.steps(repo, ("code.def", "7\n"), check=check)
-    assert "did not read code.def" in doubt_of(outcome)
+    outcome = await one_sh.steps(repo, ("value.def", "7\n"), check=check)
+    assert "did not read value.def" in doubt_of(outcome)
 
 
 async def test_what_setup_built_from_an_earlier_snapshot_is_old_too(one_sh, make_repo):

@@ -73,6 +73,16 @@ def test_a_change_to_utf16_text_is_shown_and_a_folder_that_stays_is_named(covey,
     assert "stay in conf/" in covey("apply", goal).stderr
 
 
+def test_a_move_goes_by_its_old_name_too_and_is_undone_in_a_renamed_repository(covey, root):
+    plan = in_order(("move_path", {"source": "a", "destination": "c"}), write("b", ""))
+    (root.parent / "plan.json").write_text(json.dumps(plan))
+    goal = covey("run", "--plan", "../plan.json", "--json", cwd=root).json["id"]
+    assert covey("apply", goal, "--only", "a", "--json").json["files"] == ["a", "c"]
+    renamed = root.rename(root.with_name("renamed"))
+    assert covey("undo", goal, "--repo", renamed).code == 0
+    assert git(renamed, "status", "--short") == ""
+
+
 def test_yes_applies_only_what_passed_its_check(covey, root):
     failed = covey("run", "--plan", "../plan.json", "--check", "false", "-y", "--json", cwd=root)
     assert (failed.code, failed.json["applied"], git(root, "status", "--short")) == (1, False, "")

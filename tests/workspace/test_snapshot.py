@@ -103,6 +103,7 @@ def test_an_ignored_file_is_withheld_for_a_likely_name_or_a_token(bench, make_re
         "out/en/auth.json": "",
         "mcp.json": "",
     }
+    secret["hub.ini"], usable["authors.json"] = "hf_" + "aB" * 17, "hf_model_name_of_llama2_7b"
     write_files(root, secret | usable)
     settled()
     assert set(bench.snapshot(root).workspace.withheld) == set(secret)

@@ -53,7 +53,7 @@ REGISTRY_TOKEN = re.compile(rb"(?:_auth|_authToken|_password|npmAuthToken)\"?\s*
 # Only shapes that nothing but a credential has.
 TOKEN = (
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|pypi-|hf_|AIza)"
-    r"(?=[\w-]*\d)[\w-]{20,}"
+    r"(?=[\w-]*(?:[A-Z]|[a-z\d]{16}))[\w-]{20,}"  # Unlike `hf_model_name_of_llama2`.
     r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
 )
 CREDENTIAL = TOKEN + (

@@ -8,7 +8,7 @@ from covey_agents.executor.checkouts.staleness import SOURCES, is_extension
 from covey_agents.workspace.names import any_of
 from covey_agents.workspace.secrets import TEST_FOLDER
 
-BANNER_BYTES, LONG_LINE = 400, 1_000
+BANNER_BYTES, BANNER_LINES, LONG_LINE = 400, 6, 1_000
 FILE_NAME = r"[\w-]+(?:\.\w+)+"
 # These lists only excuse. A name that is on none of them is suspected.
 LOCAL_SETTINGS = any_of(
@@ -76,7 +76,8 @@ def may_come_from(product: str, source: str) -> bool:
 
 def signs(product: str, data: bytes, edits: dict[str, set[bytes]]) -> Iterator[tuple[str, str]]:
     """Each edit, given with the lines that it removed, that the product seems to be made from."""
-    head, lines = data[:BANNER_BYTES].decode(errors="replace"), telling_lines(data)
+    head = b" ".join(data[:BANNER_BYTES].splitlines()[:BANNER_LINES]).decode(errors="replace")
+    lines = telling_lines(data)
     named = re.findall(FILE_NAME, head) if lines and "generated" in head.lower() else []
     is_code = SCRIPTS.match(_name(product))
     is_minified = is_code and product.endswith("js") and any(len(x) > LONG_LINE for x in lines)

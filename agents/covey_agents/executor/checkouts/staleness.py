@@ -25,6 +25,9 @@ SOURCES = {
     "managed": any_of("*.java *.kt *.scala *.groovy *.cs *.fs"),
     "web": any_of("*.ts *.tsx *.mts *.cts *.js *.jsx *.mjs *.cjs *.vue *.svelte"),
 }
+# Makefiles seldom say that every object depends on these.
+SHARED_BY_OBJECTS = any_of("*.h *.hh *.hpp *.hxx *.inc Makefile GNUmakefile *.mk")
+OBJECTS = any_of("*.o *.lo")
 NATIVE = any_of("*.wasm *.exe")
 MANAGED = any_of("*.class *.jar *.war *.dll")
 SCRIPTS = any_of("*.js *.mjs *.cjs")
@@ -109,6 +112,8 @@ def _keys_of_source(path: str) -> Iterator[tuple[str, str]]:
         # Test scripts run as they are; compiled tests are built like any other source.
         if sources.match(name) and not (kind == "web" and is_test):
             yield "kind", kind
+    if SHARED_BY_OBJECTS.match(name):
+        yield "kind", "objects"
     if stem:
         yield "stem", stem
     if GENERATORS.match(name):
@@ -129,7 +134,9 @@ def _keys_of_product(path: str, mode: int) -> Iterator[tuple[str, str]]:
         yield "kind", "managed"
     if (is_output and SCRIPTS.match(name)) or name.endswith(".tsbuildinfo"):
         yield "kind", "web"
-    if is_output or is_native:
+    if is_object := OBJECTS.match(name):
+        yield "kind", "objects"
+    if is_output or is_native or is_object:
         yield "stem", stem
     if GENERATED.match(name):
         yield "generator", re.sub(r"_pb2?(_grpc)?$", "", stem)

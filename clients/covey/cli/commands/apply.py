@@ -1,6 +1,7 @@
 """Write a goal's patch to your files, all or nothing, or commit it to a new branch."""
 
 import re
+from pathlib import PurePosixPath
 
 import click
 
@@ -12,7 +13,7 @@ from covey.cli.shared_options import named_repo
 from covey.cli.subcommand import subcommand
 from covey.patches import Patch
 from covey.wording import how_to_undo
-from covey_agents.workspace.hunks import Selection
+from covey_agents.workspace.hunks import FilePatch, Selection
 from covey_protocol.outcome import Outcome
 
 SUBJECT_CHARACTERS = 72
@@ -60,7 +61,7 @@ def _selection(patch: Patch, only: tuple[str, ...]) -> Selection | None:
     selection: dict[str, list[int] | None] = {}
     for given in only:
         name = given.removeprefix(f"{patch.root}/").removeprefix("./")
-        under = [f.path for f in patch.files if f"{f.path}/".startswith(name.rstrip("/") + "/")]
+        under = [file.path for file in patch.files if given and _is_under(file, name)]
         if not under and (hunks := re.fullmatch(r"(.+):(\d{1,9}(?:,\d{1,9})*)", name)):
             earlier = selection.get(hunks[1], [])
             numbers = [int(number) - 1 for number in hunks[2].split(",")]
@@ -68,6 +69,13 @@ def _selection(patch: Patch, only: tuple[str, ...]) -> Selection | None:
         else:
             selection |= dict.fromkeys(under or [name])
     return selection or None
+
+
+def _is_under(file: FilePatch, name: str) -> bool:
+    """A file that is moved goes by either of its names."""
+    return any(
+        PurePosixPath(path).is_relative_to(name) for path in (file.path, file.source) if path
+    )
 
 
 def _message(outcome: Outcome) -> str:
