@@ -195,6 +195,23 @@ async def test_a_workspace_link_in_a_large_node_modules_leads_to_the_staged_code
     assert outcome.steps[1].output["stdout"] == "depnew"
 
 
+async def test_a_failure_that_a_move_causes_is_not_taken_for_an_old_one(one_sh, make_repo):
+    repo = make_repo({"web/a": ""})
+    write_files(repo, {"web/node_modules/dep": ""})
+    move = {"capability": "move_path", "args": {"source": "web", "destination": "ui"}}
+    outcome = await one_sh.plan(repo, [{"id": "m", **move}], check="cat web/node_modules/dep")
+    assert "it passed before the change" in outcome.error.message
+
+
+async def test_a_link_to_a_virtualenv_serves_though_git_does_not_ignore_it(
+    one_sh, make_repo, tmp_path
+):
+    repo = make_repo({".gitignore": ".venv/\n"})
+    venv.create(tmp_path / "central", symlinks=True)
+    (repo / ".venv").symlink_to(tmp_path / "central")
+    assert await one_sh.ok(repo, ".venv/bin/python -c 'print(1)'") == "1\n"
+
+
 async def test_parallel_steps_see_earlier_products_and_their_own_are_joined(sh, repo):
     write_files(repo, {"node_modules/users/index.js": "", "node_modules/gone.js": ""})
     both = "cat out/first; ls node_modules; touch out/{0} node_modules/{0}; sleep 0.5"

@@ -133,11 +133,13 @@ async def test_a_check_that_needs_ignored_code_which_a_command_wrote(one_sh, bui
     assert "it used data/m.py, which an earlier command wrote" in doubt_of(outcome)
 
 
-@pytest.mark.parametrize("path", [".env", "node_modules/l/index.js"])
+@pytest.mark.parametrize("path", [".env", "node_modules/l/index.js", "node_modules/to/index.js"])
 async def test_a_check_that_needs_a_written_secret_or_a_patched_dependency(sh, built, path):
     write_files(built, {"node_modules/l/index.js": "1\n"})
+    (built / "node_modules/to").symlink_to("l")
     outcome = await sh.steps(built, f"echo 2 > {path}", check=f"grep -q 2 {path}")
-    assert f"it used {path}, which an earlier command wrote" in doubt_of(outcome)
+    real = path.replace("/to/", "/l/")
+    assert f"it used {real}, which an earlier command wrote" in doubt_of(outcome)
 
 
 async def test_a_dependency_that_is_installed_again_is_trusted(one_sh, built):

@@ -199,7 +199,7 @@ class Surveyor:
             repository = item.place.repository
             if repository.tracked and item.inner in repository.tracked:
                 continue
-            if item.place.ignored_under or (item.is_folder and self._is_generated(item)):
+            if item.place.ignored_under or self._is_generated(item):
                 ignored.add(item.path)
             else:
                 questions[repository].append(item.inner)
@@ -207,11 +207,11 @@ class Surveyor:
             ignored.update(repository.prefix + path for path in repository.git.ignored(paths))
         return ignored
 
-    def _is_generated(self, folder: Found) -> bool:
-        """Installed packages and caches are never source, even where nothing ignores them."""
-        if DEPENDENCIES.match(folder.name) or CACHES.match(folder.name):
+    def _is_generated(self, item: Found) -> bool:
+        """Installed packages and caches, or links to them, are never source, ignored or not."""
+        if DEPENDENCIES.match(item.name) or CACHES.match(item.name):
             return True
-        return os.access(f"{self._base}{folder.path}/pyvenv.cfg", os.F_OK)
+        return item.is_folder and os.access(f"{self._base}{item.path}/pyvenv.cfg", os.F_OK)
 
     def _is_secret_folder(self, folder: Found, ignored: bool) -> bool:
         named = SECRET_FOLDERS.match(folder.name) or (

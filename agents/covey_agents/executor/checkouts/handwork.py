@@ -29,8 +29,9 @@ def patched_dependencies(
     command: str, files: Path, job: Job, supplies: Supplies, since: int
 ) -> Iterator[str]:
     """Source files that now differ from the user's. One that is only installed again does not."""
+    root = os.path.realpath(job.workspace.root)
     for word in filter(sources_named, set(_PATH.findall(command))):
-        path = posixpath.normpath(word).removeprefix(f"{job.workspace.root}/")
+        path = os.path.relpath(os.path.realpath(Path(root, word)), root)  # pnpm's are links.
         for product, origin in job.origins.items():
             if path.startswith(f"{product}/") and holds_dependencies(origin / product):
                 theirs = origin / path

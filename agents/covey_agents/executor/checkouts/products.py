@@ -61,11 +61,13 @@ class Products:
 
     def give(self, ledger: Ledger) -> None:
         """Once in a goal: copies the small products, and chooses the others for mounting."""
-        room, fresh = MAX_COPIED_BYTES_IN_ALL, self._origins.keys() - ledger.given
-        for product in (path for path in self._origins if path in fresh):
+        room, given = MAX_COPIED_BYTES_IN_ALL, set(ledger.given)
+        # One that has no place in this tree may have one in the next.
+        fresh = [path for path in self._origins if path not in given and self._has_room(path)]
+        for product in fresh:
             ledger.given.append(product)
             source = self._origins[product] / product
-            if not os.path.lexists(source) or not self._has_room(product):
+            if not os.path.lexists(source):
                 continue
             size = self._size_if_copied(source)
             secrets = _secrets_in(self._origins[product], product, self._job.is_denied)
