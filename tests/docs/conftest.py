@@ -13,7 +13,8 @@ from tests.support.stack import Home
 @pytest.fixture(scope="package")
 def model():
     def reply(request):
-        if "edit_file" in request.tools and not request.turn and "a - b" in request.text:
+        unfixed = "a - b" in request.text and "Changed so far" not in request.text
+        if "edit_file" in request.tools and not request.turn and unfixed:
             return call("edit_file", path="app.py", old="a - b", new="a + b")
         return "Done."
 

@@ -77,7 +77,7 @@ class Shortfalls:
         # "I fixed it, and no other change is needed" is still a claim.
         if (stated := _NONE_NEEDED.search(prose)) and not _excuse(prose[: stated.start()]):
             return None
-        missed = "its edits failed, and no file changed" if step.edit_missed else None
+        missed = "its edits failed" if step.edit_missed else None
         fault = _excuse(prose) or _mere_words(answer, prose, prompt) or missed
         self._earlier = fault or self._earlier
         return Shortfall(prompts.NOTHING_CHANGED, self._earlier) if self._earlier else None
