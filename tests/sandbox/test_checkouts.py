@@ -27,6 +27,15 @@ async def test_changes_enter_the_patch_and_residue_does_not(one_sh, make_repo):
     assert git(repo, "status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("move", ["git mv util lib", "mv util/a out", "mv util/a credentials.json"])
+async def test_a_move_that_the_patch_would_take_for_a_deletion_is_refused(one_sh, make_repo, move):
+    repo = make_repo({".gitignore": "lib/\nout/\n", "util/a": "mine\n"})
+    write_files(repo, {"out/copy": "mine\n"})
+    outcome = await one_sh.steps(repo, move)
+    assert "the command moved util/a to" in outcome.error.message and not outcome.patch
+    assert "-mine" in (await one_sh.steps(repo, "rm util/a")).patch
+
+
 async def test_new_files_obey_the_excludes_outside_the_tree(one_sh, make_repo, tmp_path):
     repo = make_repo({".gitignore": "\ufeff!kept.tmp\n"})
     write_files(tmp_path, {"users-excludes": "# Mine\r\n*.tmp\r\n"})

@@ -142,6 +142,12 @@ async def test_a_check_that_needs_a_written_secret_or_a_patched_dependency(sh, b
     assert f"it used {real}, which an earlier command wrote" in doubt_of(outcome)
 
 
+async def test_a_check_that_needs_an_ignored_fixture_which_a_command_wrote(one_sh, built):
+    write = "mkdir -p tests/data; cd tests/data; echo 1 > rows.csv"
+    outcome = await one_sh.steps(built, APP, write, check=f"{TEST} && cat tests/data/rows.csv")
+    assert "it used tests/data/rows.csv, which an earlier command wrote" in doubt_of(outcome)
+
+
 async def test_a_dependency_that_is_installed_again_is_trusted(one_sh, built):
     path = "node_modules/l/index.js"
     write_files(built, {path: "1\n"})

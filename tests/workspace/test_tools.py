@@ -234,3 +234,10 @@ async def test_a_model_reads_numbered_lines(covey, stack):
     with ModelServer([call("read_file", path="src/a.py", start_line=2), "Done."]) as model:
         assert stack("ask", "What is in src/a.py?", cwd=covey.root, env=model.env).code == 0
     assert "2\ttwo\n3\tthree" in model.requests[-1].last
+
+
+async def test_a_model_that_rewrites_a_file_keeps_its_mark_and_line_ends(stack, make_repo):
+    root = make_repo({"a.cs": b"\xef\xbb\xbfclass A {}\r\n"})
+    with ModelServer([call("write_file", path="a.cs", content="class B {}\n"), "Done."]) as model:
+        ran = stack("run", "Fix the class", "--yes", "--check", "true", cwd=root, env=model.env)
+    assert (root / "a.cs").read_bytes() == b"\xef\xbb\xbfclass B {}\r\n", ran

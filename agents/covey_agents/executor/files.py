@@ -47,7 +47,8 @@ def register(agent: Agent, trees: Trees) -> None:
     @writes
     async def write_file(ctx: Context, path: str, content: str) -> str:
         """Create a file, and its folders, or replace all of it."""
-        return await change(ctx, writing.write, path, content)
+        # A model writes LF whatever it read; a plan or a script means its bytes.
+        return await change(ctx, writing.write, path, content, ctx.by_model)
 
     @agent.capability(effect="write", staged=True, lane="query", rebases=True)
     async def edit_file(

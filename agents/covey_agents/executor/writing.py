@@ -20,7 +20,7 @@ class Written(NamedTuple):
     report: str
 
 
-def write(view: View, path: str, content: str) -> Written:
+def write(view: View, path: str, content: str, keep_line_ends: bool) -> Written:
     inner, entry = view.locate(path)
     if path.endswith("/") or (entry and entry.mode == FOLDER):
         raise CoveyError(
@@ -28,9 +28,12 @@ def write(view: View, path: str, content: str) -> Written:
         )
     before = view.store.blob(entry.id) if entry else None
     _check_whole(content, before or b"")
+    was = as_text(before or b"")
+    if keep_line_ends and "\r" not in content and 0 < was.count("\n") == was.count("\r\n"):
+        content = content.replace("\n", "\r\n")
     size = counted(len(split_lines(content)), "line")
     if before is not None:
-        size += f"; it had {len(split_lines(as_text(before)))}"
+        size += f"; it had {len(split_lines(was))}"
     report = f"{'Replaced' if entry else 'Created'} {shown(inner)} ({size})."
     return _save(view, inner, before, _encoded(content, before or b"", inner), report)
 
@@ -104,15 +107,13 @@ def _check_whole(text: str, before: bytes) -> None:
 def _encoded(content: str, before: bytes, path: str) -> bytes:
     """A file that is replaced stays in its encoding."""
     encoding = Encoding.of(before)
-    if encoding.name != "utf-8":
-        return encoding.encode(content.removeprefix("\ufeff"))
-    is_lossy = "\ufffd" in content and not is_utf8(before)
+    is_lossy = encoding.name == "utf-8" and "\ufffd" in content and not is_utf8(before)
     if is_lossy or (is_legacy(before) and not content.isascii()):
         raise CoveyError(
             Code.INVALID_INPUT,
             f"{shown(path)} is not UTF-8: use edit_file, or delete it first to write it as UTF-8",
         )
-    return content.encode()
+    return encoding.encode(content.removeprefix("\ufeff") if encoding.mark else content)
 
 
 def _save(view: View, path: str, before: bytes | None, after: bytes, report: str) -> Written:

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from covey_agents.config.settings import Settings
-from covey_agents.executor.checkouts import disk, installs, pool
+from covey_agents.executor.checkouts import disk, handwork, installs, pool
 from covey_agents.executor.checkouts.checkout import Checkout
 from covey_agents.executor.checkouts.gitview import GitView
-from covey_agents.executor.checkouts.handwork import patched_dependencies, written_secrets
 from covey_agents.executor.checkouts.harvest import Harvester
 from covey_agents.executor.checkouts.job import Job
 from covey_agents.executor.checkouts.kinship import sources_named
@@ -81,7 +80,8 @@ class Stage:
             self._removed = sorted(map(os.fsdecode, ledger.removed))
             self._suspicion = Suspicion(checkout, job.built_from, ledger.timeline)
             self.held.callback(self._suspicion.stop)
-            self._suspicion.watch(self._present(ledger), self._supplies.outputs, ledger.mounted)
+            self._had = self._present(ledger)
+            self._suspicion.watch(self._had, self._supplies.outputs, ledger.mounted)
             self._suspicion.watch_stand_ins(self._stand_ins)
         if not disk.is_folder(checkout.files / ".git"):
             disk.remove(checkout.files / ".git")
@@ -98,6 +98,7 @@ class Stage:
         harvest = Harvester(
             checkout, self._barred(), job.workspace.excludes, self._settings.workspace
         ).run()
+        handwork.refuse_lost_moves(checkout, job.tree, harvest.extras, self._had, self._started)
         changed = [path for path, _, _ in self._store.changes(job.tree, checkout.tree)]
         missing = [path for path in self._removed if not os.path.lexists(checkout.files / path)]
         stale = sorted({*missing, *self._supplies.stale})
@@ -106,8 +107,10 @@ class Stage:
         written = self._products_written(harvest.extras) if matters else {}
         handwritten = [
             *(path for path in written if path.rpartition("/")[2] in named),
-            *written_secrets(command, checkout.files, harvest.extras, self._started),
-            *patched_dependencies(command, checkout.files, job, self._supplies, self._started),
+            *handwork.secrets_and_fixtures(command, checkout.files, harvest.extras, self._started),
+            *handwork.patched_dependencies(
+                command, checkout.files, job, self._supplies, self._started
+            ),
         ]
         built_at = max(
             (when for path, when in written.items() if path not in handwritten), default=0
