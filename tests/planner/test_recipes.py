@@ -68,6 +68,14 @@ async def test_a_rename_is_understood_as_people_type_it(client, make_repo):
             assert (step.capability, step.args) == wanted, goal
 
 
+@pytest.mark.parametrize(
+    ("old", "moved"), [("main.py", "main.py"), ("notes", "notes/a.txt"), ("notes/", "notes/a.txt")]
+)
+async def test_moving_into_a_folder_makes_it(run, make_repo, old, moved):
+    outcome = await run(make_repo(FILES), f"move {old} into lib")
+    assert f"rename to lib/{moved}\n" in outcome.patch
+
+
 def test_a_printed_plan_runs_unchanged(covey, make_repo, tmp_path):
     repo = make_repo(FILES)
     printed = covey("plan", "rename old_name to fresh", cwd=repo)

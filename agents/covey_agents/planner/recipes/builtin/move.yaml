@@ -1,6 +1,6 @@
 description: Moves a file or folder.
 goals:
-  - move [the] [file|folder|directory] <old> (to|into) <new>
+  - move [the] [file|folder|directory] <old> to <new>
 when: {exists: "${old}"}
 unless: {like: {old: "*[*?]*"}}
 methods:
