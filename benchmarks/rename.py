@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.graph import main_family, store_folder
 from benchmarks.harness import print_table
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.rename.renaming import rename
+from covey_agents.index.graph.rename.renaming import Renamed, rename
 from covey_agents.index.graph.resolve.values import Symbol
 from covey_agents.index.graph.symbols import defined_in
 from covey_agents.index.paths import Role, role_of
@@ -50,15 +50,15 @@ def sample(graphs: Graphs, tree: str, count: int, seed: int) -> list[Symbol]:
     return sorted(chosen, key=lambda symbol: -symbol.qualified.count("."))
 
 
-def rename_all(graphs: Graphs, tree: str, symbols: list[Symbol]) -> tuple[str, list[int]]:
-    """The tree with every rename made, and the numbers of those that were not refused."""
-    made = []
+def rename_all(graphs: Graphs, tree: str, symbols: list[Symbol]) -> tuple[str, dict[int, Renamed]]:
+    """The tree with every rename made, and those that were not refused, by their numbers."""
+    made = {}
     for number, symbol in enumerate(symbols):
         parens = "()" * symbol.key.endswith("()")
         old = f"{symbol.file.path}:{symbol.line}:{symbol.name}{parens}"
         try:
-            tree = rename(graphs, tree, old, f"{symbol.name}Zq{number}").tree
-            made.append(number)
+            made[number] = rename(graphs, tree, old, f"{symbol.name}Zq{number}")
+            tree = made[number].tree
         except CoveyError as error:
             print(f"refused {old}: {error}", flush=True)
     return tree, made
@@ -116,8 +116,11 @@ def main() -> None:
         if (unchanged := trial.run([])).returncode:
             parser.error(f"the command fails before any rename:\n{unchanged.stdout.decode()}")
         broken = 0
-        for number, output in trial.breaking(made):
+        for number, output in trial.breaking(list(made)):
             print(f"broken by {symbols[number]}:\n{output[-600:].decode(errors='replace')}")
+            for each in made[number].undecided:
+                if each.reason not in ("comment", "text"):
+                    print(f"listed {each.path}:{each.line} ({each.reason}) | {each.code}")
             broken += 1
     row = [options.folder.name, len(made) - broken, len(symbols) - len(made), broken]
     print_table(["Project", "Passed", "Refused", "Broken"], [row])

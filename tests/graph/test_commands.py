@@ -44,3 +44,11 @@ async def test_a_path_rule_hides_a_file_from_the_graph(client, make_repo):
         step = {"id": "a", "capability": "rename_symbol", "args": {"old": "greet", "new": "hail"}}
         outcome = await (await covey.submit(plan={"steps": [step]})).result()
     assert "lib.py:2" in outcome.answer and "private" not in outcome.answer
+
+
+def test_a_refused_rename_can_be_made_anyway(covey, make_repo):
+    repo = make_repo({"a.py": "def do_it(): ...\ndef run(x): globals()['do_' + x]()\n"})
+    refused = covey("run", "rename do_it to act", cwd=repo)
+    assert refused.code == 1 and "`do_...` (a.py:2)" in refused.stdout + refused.stderr
+    outcome = covey("run", "rename do_it to act anyway", "--json", cwd=repo).json
+    assert "+def act()" in outcome["patch"] and "a.py:2" in outcome["answer"]

@@ -538,7 +538,7 @@ def test_a_method_that_may_override_a_library_is_pointed_out(project):
     source = (
         "import lib\nclass A(lib.Base):\n  def hook(s): ...\nclass B(object):\n  def own(s): ..."
     )
-    made = project({"a.py": source})
+    made = project({"a.py": source + "\nA().hook()"})
     assert made.rename("hook").may_override and not made.rename("own").may_override
 
 

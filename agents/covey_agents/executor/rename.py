@@ -28,11 +28,18 @@ _REASONS = {
 def register(agent: Agent, trees: Trees) -> None:
     @agent.capability(effect="write", staged=True, rebases=True)
     async def rename_symbol(
-        ctx: Context, old: str, new: str, path: str | None = None, guessed: bool = False
+        ctx: Context,
+        old: str,
+        new: str,
+        path: str | None = None,
+        guessed: bool = False,
+        force: bool = False,
     ) -> dict[str, Any]:
         """Rename a definition (name or Class.method) and its uses. path picks one of several."""
         await trees.fetch(ctx.bus, tree := ctx.tree)
-        renamed = await asyncio.to_thread(_rename, trees.store, tree, old, new, path, guessed)
+        renamed = await asyncio.to_thread(
+            _rename, trees.store, tree, old, new, path, guessed, force
+        )
         await trees.share(ctx.bus, renamed.tree, tree)
         ctx.tree = renamed.tree
         return report(renamed, ctx.scope.policy)
@@ -41,13 +48,13 @@ def register(agent: Agent, trees: Trees) -> None:
 
 
 def _rename(
-    store: Store, tree: str, old: str, new: str, path: str | None, guessed: bool
+    store: Store, tree: str, old: str, new: str, path: str | None, guessed: bool, force: bool
 ) -> "Renamed":
     # Imported here, so that an executor that never renames holds no graph code.
     from covey_agents.index.graph.cache import Graphs
     from covey_agents.index.graph.rename.renaming import rename
 
-    return rename(Graphs(store), tree, old, new, path, guessed)
+    return rename(Graphs(store), tree, old, new, path, guessed, force)
 
 
 def report(renamed: "Renamed", policy: Policy) -> dict[str, Any]:

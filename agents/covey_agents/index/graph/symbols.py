@@ -132,10 +132,9 @@ def _imported(graph: Resolver, names: list[str], place: str) -> list[Symbol]:
         for file in graph.sources.parsed(graph.sources.mentioning(names[-1], "python")[:1]):
             found += symbols_in(resolve_path(graph, names, file))
     if not found and len(names) > 1:
-        classes = [
-            each for each in _named(graph, names[:-1], place) if _answers_to(each, names[:-1])
-        ]
-        found += (member for each in classes for member in graph.classes.member(each, names[-1]))
+        for holder in _named(graph, names[:-1], place):
+            if _answers_to(holder, names[:-1]):
+                found += symbols_in(graph.names.walk((holder,), names[-1:], holder.file))
     return [symbol for symbol in found if symbol.name == names[-1]]
 
 

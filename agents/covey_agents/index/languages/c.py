@@ -44,6 +44,10 @@ BINDINGS = """
 
 (declaration type: (_) @of declarator: (init_declarator value: (initializer_list
   (initializer_pair . designator: (field_designator (_) @key)))))
+(declaration type: (_) @of declarator: (init_declarator declarator: (array_declarator)
+  value: (_ (initializer_list (initializer_pair . designator: (field_designator (_) @key))))))
+(compound_literal_expression type: (_) @of
+  value: (_ (initializer_pair . designator: (field_designator (_) @key))))
 (field_designator (_) @key)
 """
 
@@ -64,7 +68,8 @@ EXPRESSIONS = Expressions(
     },
     casts={"cast_expression": "type"},
     generics=words("template_type"),
-    containers=words("unique_ptr shared_ptr optional vector deque list"),
+    transparent=words("static_cast const_cast dynamic_cast reinterpret_cast"),
+    containers=words("unique_ptr shared_ptr make_unique make_shared optional vector deque list"),
     unwrappers=words("get value front back at"),
     nulls=words("null"),
     paths=words("qualified_identifier"),
@@ -142,6 +147,7 @@ CPP_BINDINGS = """
 # Macros that annotate a declaration: `class EXPORT Name`, `int n_ GUARDED_BY(mu);`
 CPP_NOISE = (
     rb"(?:(?<=class )|(?<=struct ))[A-Z][A-Z0-9_]+(?= +(?!final\b)\w+\s*(?:final\s*)?[:{])"
+    rb"|(?<=class )[A-Z][A-Z0-9_]+(?= +\w+;)"
     rb"|(?<![\w.>])[A-Z_]*(?:GUARDED_BY|LOCKS_REQUIRED|LOCKS_EXCLUDED|LOCK_FUNCTION)\([^()\n]*\)"
     rb"(?=\s*[;{=])"
 )

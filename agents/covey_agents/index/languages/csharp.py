@@ -107,6 +107,7 @@ CSHARP = Language(
         namespaces=True,
         declaration_line=rb"\b(class|struct|interface|enum|record|delegate|this|global)\b",
         implicit_self=True,
+        keyword_arguments=True,
         several_bases=rb"class \w+[^{;:]{0,200}:[^{;,]{1,200},",
         reaches_everywhere=True,
         keywords=words(

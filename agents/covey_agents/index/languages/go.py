@@ -17,7 +17,10 @@ DEFINITIONS = """
 (var_spec name: (identifier) @name) @variable
 """
 
-BINDINGS = """
+# A type whose literals may have fields for keys.
+KEYED = "[(type_identifier) (qualified_type) (generic_type) (struct_type) (pointer_type)]"
+
+BINDINGS = f"""
 [(func_literal) (function_type)] @scope.closure
 [(struct_type) (interface_type)] @scope.record
 [(block) (if_statement) (for_statement) (expression_switch_statement) (type_switch_statement)
@@ -53,14 +56,14 @@ BINDINGS = """
 (type_switch_statement alias: (_) @variable)
 
 (composite_literal
-  type: [(type_identifier) (qualified_type) (generic_type) (struct_type)] @of
+  type: {KEYED} @of
   body: (literal_value (keyed_element key: (literal_element (identifier) @key))))
 (composite_literal
-  type: (slice_type element: (_) @of)
+  type: (slice_type element: {KEYED} @of)
   body: (literal_value (literal_element
     (literal_value (keyed_element key: (literal_element (identifier) @key))))))
 (composite_literal
-  type: (map_type value: (_) @of)
+  type: (map_type value: {KEYED} @of)
   body: (literal_value (keyed_element value: (literal_element
     (literal_value (keyed_element key: (literal_element (identifier) @key)))))))
 (literal_element (literal_value (keyed_element key: (literal_element (identifier) @key))))

@@ -41,6 +41,10 @@ LOAD = f"(call_expression function: (_) @_load arguments: (arguments {SPECIFIER}
 LOADED = f"[{LOAD} (await_expression {LOAD})]"
 IS_LOAD = '(#any-of? @_load "require" "import")'
 IS_EXPORTS = '(#any-of? @_exports "exports" "module.exports")'
+PATTERN_KEY = """[
+  (shorthand_property_identifier_pattern) @key @shorthand
+  (object_assignment_pattern left: (shorthand_property_identifier_pattern) @key @shorthand)
+  (pair_pattern key: (property_identifier) @key)]"""
 
 BINDINGS = f"""
 [(function_expression) (generator_function) (method_definition)] @scope.function
@@ -105,18 +109,14 @@ BINDINGS = f"""
 (pair key: (property_identifier) @field value: (_) @value) @whole
 (object (shorthand_property_identifier) @field @value @shorthand)
 
-(variable_declarator
-  name: (object_pattern [
-    (shorthand_property_identifier_pattern) @key @shorthand
-    (object_assignment_pattern left: (_) @key @shorthand)
-    (pair_pattern key: (property_identifier) @key)])
-  value: (_) @of)
+(variable_declarator name: (object_pattern {PATTERN_KEY}) value: (_) @of)
 (shorthand_property_identifier_pattern) @key @shorthand
 (pair_pattern key: (property_identifier) @key)
 """
 
 JSX = """
-(jsx_attribute . (property_identifier) @key)
+(jsx_opening_element name: (_) @of (jsx_attribute . (property_identifier) @key))
+(jsx_self_closing_element name: (_) @of (jsx_attribute . (property_identifier) @key))
 (jsx_opening_element name: (identifier) @ignore (#match? @ignore "^[a-z]"))
 (jsx_closing_element name: (identifier) @ignore (#match? @ignore "^[a-z]"))
 (jsx_self_closing_element name: (identifier) @ignore (#match? @ignore "^[a-z]"))

@@ -90,6 +90,8 @@ class Rules:
     dynamic: bool = False
     # A call must pass as many arguments as the function's definition asks for.
     strict_arity: bool = True
+    # A call may name the parameters that it fills.
+    keyword_arguments: bool = False
     # Nothing can add a member to a library's type.
     closed_types: bool = False
     # A field and a method may share a name.

@@ -42,6 +42,8 @@ BINDINGS = f"""
 (foreach_statement "as" . [{VARIABLE} (pair {VARIABLE})])
 (list_literal {VARIABLE})
 (catch_clause type: (_ . (_) @type) name: {VARIABLE})
+(function_call_expression function: (_) @of arguments: (_ (argument name: (_) @key)))
+(object_creation_expression . (_) @of (arguments (argument name: (_) @key)))
 (argument name: (_) @key)
 """
 
@@ -96,6 +98,7 @@ PHP = Language(
         declaration_line=rb"\b(class|interface|trait|enum|function|const)\b",
         ordered_locals=False,
         dynamic=True,
+        keyword_arguments=True,
         strict_arity=False,
         separate_methods=True,
         file_per_class=True,

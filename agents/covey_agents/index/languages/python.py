@@ -37,6 +37,10 @@ BINDINGS = """
   definition: (function_definition name: (_) @name) @fixture
   (#match? @_text "^@(pytest(_asyncio)?[.])?fixture"))
 (decorated_definition
+  (decorator) @_text
+  definition: (function_definition name: (_) @name) @overrides
+  (#match? @_text "^@(typing(_extensions)?[.])?override$"))
+(decorated_definition
   (decorator (identifier) @_name)
   definition: (function_definition name: (_) @name) @static
   (#eq? @_name "staticmethod"))
@@ -127,6 +131,7 @@ PYTHON = Language(
         module_files=("{}/__init__.py", "{}.py", "{}/__init__.pyi", "{}.pyi"),
         explicit_self=True,
         dynamic=True,
+        keyword_arguments=True,
         several_bases=rb"class \w+\([^():]*,",
         ordered_locals=False,
         initializer="__init__",

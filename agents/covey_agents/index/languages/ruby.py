@@ -1,12 +1,20 @@
 from covey_agents.index.languages.language import Expressions, Language, Rules, words
 
 NAME = "[(constant) @name (scope_resolution scope: (_) @owner name: (_) @name)]"
+# A writer, `name=`, is one symbol with its reader.
+METHOD = "[(identifier) @name (constant) @name (operator) @name (setter (identifier) @name)]"
+# What takes a symbol for the name of one of the class's own members.
+NAMERS = (
+    "private|protected|public|private_class_method|private_constant|module_function|alias_method|"
+    "send|public_send|__send__|method|instance_method|respond_to[?]|autoload|helper_method|"
+    "validate|(skip_)?(before|after|around)_[a-z_]+"
+)
 
 DEFINITIONS = f"""
 (class name: {NAME}) @class
 (module name: {NAME}) @module
-(method name: (_) @name) @function
-(singleton_method name: (_) @name) @function
+(method name: {METHOD}) @function
+(singleton_method name: {METHOD}) @function
 (assignment left: (constant) @name) @constant
 """
 
@@ -38,6 +46,10 @@ BINDINGS = f"""
 (exception_variable (identifier) @variable)
 (for pattern: (_) @variable)
 (simple_symbol) @key
+(call !receiver method: (identifier) @_namer arguments: (_ (simple_symbol) @spelled)
+  (#match? @_namer "^({NAMERS})$"))
+(call method: (_) @of arguments: (_ (pair key: (hash_key_symbol) @key)))
+(alias (simple_symbol) @spelled)
 """
 
 RUBY = Language(
@@ -66,6 +78,7 @@ RUBY = Language(
         declaration_line=rb"\b(class|module|def)\b|^\s*[A-Z]\w*\s*=",
         implicit_self=True,
         dynamic=True,
+        keyword_arguments=True,
         strict_arity=False,
         several_bases=rb"(include|prepend) [A-Z]",
         initializer="initialize",

@@ -22,7 +22,7 @@ DEFINITIONS = """
 
 USED = "[(identifier) @import @member (scoped_identifier name: (_) @import @member)]"
 SOME = "(tuple_struct_pattern type: (_) @_some . [(identifier) (ref_pattern)] @variable .)"
-IS_SOME = '(#any-of? @_some "Some" "Ok")'
+IS_SOME = '(#any-of? @_some "Some" "Ok") (#match? @variable "^[a-z_]")'
 
 IMPL = rb"(\bimpl(<.*>)?|\bfor|^>|^ +) ?&?('\w+ )?(mut |dyn )?(\w+::)*NAME(<|\s*\{|\s*$| where)"
 
@@ -68,6 +68,9 @@ BINDINGS = f"""
 (tuple_struct_pattern type: (_) @variant . [(identifier) (ref_pattern)] @name)
 
 (token_tree (identifier) @of . (token_tree "{{" (identifier) @key . ":"))
+(token_tree (identifier) @of .
+  (token_tree ["{{" ","] . (identifier) @key @shorthand . ["," "}}"]) @_all
+  (#match? @of "^[A-Z].*[a-z]|^[A-Z]$") (#match? @key "^[a-z_]") (#match? @_all "^[{{]"))
 (struct_expression name: (_) @of body: (field_initializer_list [
   (field_initializer field: (_) @key)
   (shorthand_field_initializer (identifier) @key @shorthand)]))

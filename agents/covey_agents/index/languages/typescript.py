@@ -42,7 +42,7 @@ BINDINGS = f"""
 (required_parameter pattern: (_) @parameter type: (_)? @type)
 (optional_parameter pattern: (_) @parameter type: (_)? @type)
 (required_parameter
-  pattern: (object_pattern (shorthand_property_identifier_pattern) @key) type: (_) @of)
+  pattern: (object_pattern {javascript.PATTERN_KEY}) type: (_) @of)
 (type_parameter name: (_) @parameter constraint: (constraint (_) @type)?)
 (mapped_type_clause name: (_) @parameter)
 (infer_type . (_) @parameter)

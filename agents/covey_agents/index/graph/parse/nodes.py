@@ -80,6 +80,8 @@ def last_name(grammar: Expressions, node: Node) -> Node | None:
 def qualifier(grammar: Expressions, token: Node) -> Node | None:
     """What the token is a member of: `a.b` for the `c` of `a.b.c`."""
     node, parent = _with_type_arguments(grammar, token)
+    if parent and parent.parent and parent.parent.type == "scoped_property_access_expression":
+        node, parent = parent, parent.parent  # PHP's `A::$name`
     if parent is None:
         return None
     if parent.type in grammar.members:

@@ -73,7 +73,7 @@ def _ignore(facts: Facts, match: Match, node: Node) -> None:
     facts.ignored.update(leaf.start_byte for leaf in leaves(node))
 
 
-NOTES: dict[str, Callable[[Facts, Match, Node], None]] = {
+NOTES: dict[str, Callable[[Facts, Match, Node], object]] = {
     "base": _note_base,
     "implements": _note_base,
     "returns": _note_returns,
@@ -86,6 +86,7 @@ NOTES: dict[str, Callable[[Facts, Match, Node], None]] = {
     "namespace": _note_namespace,
     "internal": lambda facts, match, node: facts.internal.append(node),
     "key": _note_key,
+    "spelled": lambda facts, match, node: facts.keys.pop(node.start_byte, None),
     "module": _ignore,
     "ignore": _ignore,
     "shorthand": lambda facts, match, node: facts.shorthands.add(node.start_byte),

@@ -8,13 +8,11 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
-from covey_agents.index.graph.hierarchy import overridden
-from covey_agents.index.graph.parse import nodes
-from covey_agents.index.graph.references import Reference, meaning, references, uses
+from covey_agents.index.graph.references import Reference, is_unknown, meaning, references, uses
 from covey_agents.index.graph.rename.edits import Edits, is_shared
 from covey_agents.index.graph.rename.family import family
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.values import Super, Symbol, merged, symbols_in
+from covey_agents.index.graph.resolve.values import Symbol, merged, symbols_in
 from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
 
@@ -35,12 +33,12 @@ def checked_name(symbol: Symbol, old: str, new: str) -> str:
     return new
 
 
-def check(graph: Resolver, symbols: Sequence[Symbol], new: str, found: Sequence[Reference]) -> None:
+def check(symbols: Sequence[Symbol], new: str, found: Sequence[Reference]) -> None:
     """What can be told before anything is edited."""
     sure = [each for each in found if each.word == symbols[0].name and not each.guessed]
     _check_definitions(symbols, sure)
-    _check_overrides(graph, symbols, found)
     _check_visibility(symbols[0], new, sure)
+    _check_components(new, sure)
 
 
 def verify(
@@ -77,6 +75,8 @@ def verify(
         path, at = min(required)
         line = after.sources.text(path).count(b"\n", 0, at) + 1
         raise CoveyError(Code.CONFLICT, f"another `{new}` would hide it at {shown(path)}:{line}")
+    if before.sources.mentioning(new, symbol.file.language.family):
+        _check_stars(after, symbols)
 
 
 def _check_syntax(before: Resolver, after: Resolver, edits: Mapping[str, Edits]) -> None:
@@ -96,33 +96,29 @@ def _family_at(graph: Resolver, path: str, position: int, name: str) -> tuple[Sy
     return merged(family(graph, each) for each in symbols_in(named))
 
 
-def _check_overrides(
-    graph: Resolver, symbols: Sequence[Symbol], found: Sequence[Reference]
-) -> None:
-    """A library goes on calling its method by the old name."""
-    for symbol in symbols:
-        is_topmost = symbol.is_member and not overridden(graph, symbol)
-        if is_topmost and _says_it_overrides(graph, symbol, found):
-            raise CoveyError(
-                Code.CONFLICT,
-                f"`{symbol.qualified}` at {shown(symbol.file.path)}:{symbol.line} overrides a "
-                "member from outside the repository, so it must keep its name",
+def _check_stars(after: Resolver, symbols: Sequence[Symbol]) -> None:
+    """`import *` and `export *` must not put the name beside another of the same spelling."""
+    new, family = symbols[0].name, symbols[0].file.language.family
+    if family not in ("python", "javascript"):
+        return
+    for file in after.sources.parsed(after.sources.matching(rb"(im|ex)port +\*(?! +as)", family)):
+        holders = after.stars.holders(file.module, -1)
+        meanings = [after.stars.first_in((each,), new, file) for each in holders]
+        if family == "python" and new in file.module.names:
+            meanings.append(after.linker.meaning(Symbol(file.module, new)))
+        if (
+            len(
+                {
+                    set(each).isdisjoint(symbols)
+                    for each in meanings
+                    if each and not is_unknown(each)
+                }
             )
-
-
-def _says_it_overrides(graph: Resolver, method: Symbol, found: Sequence[Reference]) -> bool:
-    file = method.file
-    parts = (binding for twin in graph.classes.twins(method) for binding in twin.bindings)
-    if any("overrides" in binding.flags for binding in parts):
-        return True
-    if file.language.rules.members_in == "impls":
-        return any(edge == "implements" for _, edge in method.scope.bases)
-    owner = graph.classes.owner(method.binding)
-    if not owner or not graph.classes.library_bases(owner):
-        return False
-    inside = (use for use in found if use.file is file and use.guessed and use.is_token)
-    holders = (nodes.qualifier(file.language.expressions, use.node) for use in inside)
-    return any(graph.inference.evaluate(file, holder) == (Super(owner),) for holder in holders)
+            > 1
+        ):
+            line = file.module.stars[0].node.start_point[0] + 1
+            where = f"{shown(file.path)}:{line}"
+            raise CoveyError(Code.CONFLICT, f"`{new}` would mean two things after `*` at {where}")
 
 
 def _check_definitions(symbols: Sequence[Symbol], sure: list[Reference]) -> None:
@@ -134,6 +130,13 @@ def _check_definitions(symbols: Sequence[Symbol], sure: list[Reference]) -> None
                 f"`{symbol.name}` at {shown(symbol.file.path)}:{symbol.line} is also bound to "
                 "something else there, so its uses cannot be told apart",
             )
+
+
+def _check_components(new: str, sure: list[Reference]) -> None:
+    for each in sure if new[0].islower() else ():
+        if each.node.parent and each.node.parent.type.startswith("jsx_") and each.edge == "calls":
+            where = f"{shown(each.file.path)}:{each.line}"
+            raise CoveyError(Code.CONFLICT, f"`<{new}>` would be an HTML tag at {where}")
 
 
 def _check_visibility(symbol: Symbol, new: str, sure: list[Reference]) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from covey_agents.index.graph.references import Reference, Use
+from covey_agents.index.graph.rename.spellings import respellings
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.sources import occurrences
 from covey_agents.index.graph.resolve.values import Symbol, symbols_in
@@ -14,39 +15,40 @@ from covey_agents.index.graph.resolve.values import Symbol, symbols_in
 
 @dataclass
 class Edits:
-    """One file's replacements of the old name, in order."""
+    """One file's replacements, in order."""
 
-    old: str
     new: str
-    texts: dict[int, bytes] = field(default_factory=dict)  # by position
+    texts: dict[int, tuple[bytes, bytes]] = field(default_factory=dict)  # old and new, by position
 
     def apply(self, source: bytes) -> bytes:
         pieces, start = [], 0
-        for position, text in self.texts.items():
+        for position, (old, text) in self.texts.items():
             pieces += [source[start:position], text]
-            start = position + len(self.old.encode())
+            start = position + len(old)
         return b"".join([*pieces, source[start:]])
 
     def moved(self, position: int) -> int:
         """Where a word comes to stand; for a replaced one, where the new name does."""
         positions, shifts = self._shifts
-        text = self.texts.get(position)
-        offset = next(occurrences(text, self.new)) if text else 0
+        _, text = self.texts.get(position, (b"", b""))
+        offset = next(occurrences(text, self.new), 0)
         return position + shifts[bisect_left(positions, position)] + offset
 
     @cached_property
     def _shifts(self) -> tuple[list[int], list[int]]:
-        growths = (len(text) - len(self.old.encode()) for text in self.texts.values())
+        growths = (len(text) - len(old) for old, text in self.texts.values())
         return list(self.texts), list(accumulate(growths, initial=0))
 
 
 def edits_for(
     graph: Resolver, symbols: Sequence[Symbol], new: str, renamed: Sequence[Reference]
 ) -> dict[str, Edits]:
+    changes = list(respellings(graph, symbols, new, renamed))
+    changes += ((use, _replacement(graph, use, symbols, new)) for use in renamed)
     edits: dict[str, Edits] = {}
-    for use in sorted(renamed, key=lambda each: (each.file.path, each.position)):
-        in_file = edits.setdefault(use.file.path, Edits(symbols[0].name, new))
-        in_file.texts[use.position] = _replacement(graph, use, symbols, new).encode()
+    for use, text in sorted(changes, key=lambda each: (each[0].file.path, each[0].position)):
+        in_file = edits.setdefault(use.file.path, Edits(new))
+        in_file.texts[use.position] = use.word.encode(), text.encode()
     return edits
 
 

@@ -21,11 +21,15 @@ def family(graph: Resolver, symbol: Symbol) -> tuple[Symbol, ...]:
     groups = [
         *_stubbed(others),
         _opaque(others),
+        *_accessed(others),
         *_redefined(graph, symbol),
+        *_prototyped(graph, symbol),
         *_united(graph, symbol),
     ]
     if "fixture" in symbol.binding.flags:
         groups += _requests(graph, symbol)
+    if symbol.kind == "parameter":
+        groups.append(_same_keyword(graph, symbol))
     if symbol.is_member:
         groups += ({each, *overridden(graph, each)} for each in others)
     _join(found, groups)
@@ -55,6 +59,23 @@ def _join(found: dict[Symbol, None], groups: list[set[Symbol]]) -> None:
     """Adds every group that touches what is found, until none is left that does."""
     while new := {each for g in groups if not g.isdisjoint(found) for each in g} - found.keys():
         found.update(dict.fromkeys(sorted(new, key=lambda each: (each.file.path, each.line))))
+
+
+def _same_keyword(graph: Resolver, parameter: Symbol) -> set[Symbol]:
+    """A caller may pass it by name to any override or overload of its function."""
+    function = parameter.scope.definition
+    if not function or not parameter.file.language.rules.keyword_arguments:
+        return set()
+    bodies = (b.body for each in family(graph, Symbol.of(function)) for b in each.bindings)
+    named = (Symbol(body, parameter.key) for body in bodies if body and parameter.key in body.names)
+    return {each for each in named if each.kind == "parameter"}
+
+
+def _accessed(symbols: Sequence[Symbol]) -> Iterator[set[Symbol]]:
+    """A component of a Java record, and the accessor that is written out for it."""
+    for field in symbols:
+        if field.kind == "field" and field.binding.token.end_byte <= field.scope.body_start:
+            yield {each for each in symbols if each.scope is field.scope}
 
 
 def _mixed(graph: Resolver, member: Symbol) -> Iterator[set[Symbol]]:
@@ -138,6 +159,15 @@ def _redefined(graph: Resolver, symbol: Symbol) -> Iterator[set[Symbol]]:
             declared = graph.classes.canonical(Symbol(file.module, symbol.name))
             by_folder[posixpath.dirname(file.path)].update(declared)
     return (group for group in by_folder.values() if any(each.kind == "macro" for each in group))
+
+
+def _prototyped(graph: Resolver, symbol: Symbol) -> Iterator[set[Symbol]]:
+    """The definitions that share a header's prototype: overloads, or one for each platform."""
+    for file in graph.sources.naming(symbol) if symbol.file.language.family == "c" else ():
+        for binding in file.by_name.get(symbol.name, ()) if is_header(file.path) else ():
+            if binding.kind == "declaration":
+                defined = graph.classes.canonical(Symbol.of(binding))
+                yield {each for each in defined if each.file.does_include(file)}
 
 
 def _requests(graph: Resolver, symbol: Symbol) -> Iterator[set[Symbol]]:

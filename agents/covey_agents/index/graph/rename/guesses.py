@@ -15,7 +15,7 @@ from covey_agents.index.graph.parse.signatures import accepts
 from covey_agents.index.graph.references import Reference, Use, meaning, uses
 from covey_agents.index.graph.rename.family import namesakes
 from covey_agents.index.graph.rename.library import is_on_library_object
-from covey_agents.index.graph.rename.library_names import COMMON, folded
+from covey_agents.index.graph.rename.library_names import COMMON, UNIVERSAL, folded
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.values import UNKNOWN, Instance, Other, Symbol, symbols_in
 from covey_agents.index.paths import Role, role_of
@@ -125,6 +125,8 @@ def _has_form_of(symbol: Symbol, use: Reference) -> bool:
         return symbol.kind == "macro" and after is not None and after.type == "!"
     if use.position in use.file.labels:
         return symbol.kind == "constant"
+    if use.node.parent and use.node.parent.type == "block_argument":  # Ruby's `&:name`
+        return use.node.type == "simple_symbol"
     if not use.follows_dot or use.position in use.file.keys:
         return False
     if not rules.dynamic or rules.union_types or symbol.kind == "property":
@@ -167,6 +169,6 @@ def _members_used(graph: Resolver, file: Facts, variable: Node) -> Iterator[Use]
 
 def _is_defined(graph: Resolver, member: Use) -> bool:
     paths = graph.sources.mentioning(member.word, member.file.language.family)
-    if member.word.startswith("__") or len(paths) > MAX_MENTIONS:
+    if member.word.startswith("__") or member.word in UNIVERSAL or len(paths) > MAX_MENTIONS:
         return True
     return any(member.word in file.by_name for file in graph.sources.parsed(paths))

@@ -51,6 +51,12 @@ COMMON = frozenset(folded(name) for each in _BUILT_IN for name in dir(each)) | w
     """
 )
 
+# Members that every object has, whatever its class.
+UNIVERSAL = words(
+    "class constructor dup freeze frozen? inspect instance_of? is_a? kind_of? nil? respond_to? "
+    "send tap to_s toString"
+)
+
 # Types and functions that give back what they were given, or say nothing about it.
 NEUTRAL = words(
     """
@@ -61,3 +67,23 @@ NEUTRAL = words(
     vec weakmap zip
     """
 )
+
+# What a language or its standard library calls by name, with nothing to mark it. `.a` is a method.
+HOOKS = {
+    "c": words("main .begin .end .what"),
+    "csharp": words(".Main .GetEnumerator .GetAwaiter .Deconstruct"),
+    "go": words(
+        "main init TestMain .String .Error .Unwrap .Read .Write .Close .Len .Less .Swap "
+        ".ServeHTTP .MarshalJSON .UnmarshalJSON .MarshalText .UnmarshalText"
+    ),
+    "java": words(
+        ".main .toString .equals .hashCode .finalize .readObject .writeObject .readResolve"
+    ),
+    "javascript": words(".toString .toJSON .valueOf .then"),
+    "ruby": words(
+        ".to_s .to_str .to_a .to_ary .to_hash .to_proc .inspect .each .hash .eql? .coerce "
+        ".method_missing .respond_to_missing? .const_missing .included .extended .inherited "
+        ".initialize_copy"
+    ),
+    "rust": words("main"),
+}

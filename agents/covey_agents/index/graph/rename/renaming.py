@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from covey_agents.index.graph.cache import Graphs
-from covey_agents.index.graph.references import (
-    references,
-)
+from covey_agents.index.graph.references import references
+from covey_agents.index.graph.rename.built_names import built_lookups
 from covey_agents.index.graph.rename.checks import check, checked_name, verify
 from covey_agents.index.graph.rename.edits import edits_for
 from covey_agents.index.graph.rename.examples import in_examples
 from covey_agents.index.graph.rename.family import family
 from covey_agents.index.graph.rename.guesses import Guesses
-from covey_agents.index.graph.rename.leftovers import Undecided, undecided
+from covey_agents.index.graph.rename.hazards import may_override, outside_callers, refuse_likely
+from covey_agents.index.graph.rename.leftovers import Undecided, in_code, undecided
+from covey_agents.index.graph.rename.spellings import generated_accessors
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.sources import stem
+from covey_agents.index.graph.resolve.sources import occurrences, stem
 from covey_agents.index.graph.resolve.values import Symbol
 from covey_agents.index.graph.symbols import address, ambiguous, find
 from covey_agents.index.paths import role_of
@@ -37,14 +38,26 @@ class Renamed(NamedTuple):
 
 
 def rename(
-    graphs: Graphs, tree: str, old: str, new: str, path: str | None = None, guessed: bool = False
+    graphs: Graphs,
+    tree: str,
+    old: str,
+    new: str,
+    path: str | None = None,
+    guessed: bool = False,
+    force: bool = False,
 ) -> Renamed:
-    """With `guessed`, every use that may mean the symbol is renamed, and not only the safe ones."""
+    """With `guessed`, every use that may mean the symbol is renamed, and not only the safe ones.
+
+    With `force`, a caller that never writes the name is listed, and does not refuse the rename.
+    """
     graph = graphs.open(tree)
     symbols, namesakes = _choose(graph, old, path)
     name, new = symbols[0].name, checked_name(symbols[0], old, new)
     found = list(references(graph, symbols))
-    check(graph, symbols, new, found)
+    check(symbols, new, found)
+    hazards = [*outside_callers(graph, symbols, new, found), *built_lookups(graph, symbols, found)]
+    if not force:
+        refuse_likely(hazards)
     guesses = Guesses(graph, symbols, found)
     inferred = (guesses.all if guessed else guesses.safe()) + in_examples(graph, symbols)
     sure = [each for each in found if each.word == name and not each.guessed]
@@ -58,12 +71,19 @@ def rename(
         entry = graphs.store.entry(renamed, source)
         renamed = graphs.store.write(renamed, {source: None, target: entry})
     counts = {path: len(edit.texts) for path, edit in edits.items()}
-    done = {(path, at) for path, edit in edits.items() for at in edit.texts}
-    left = list(undecided(graph, symbols, done))
-    may_override = any(_may_override(graph, each) for each in symbols)
-    return Renamed(
-        renamed, new, symbols, namesakes, counts, len(inferred), moved, left, may_override
-    )
+    done = {
+        (path, at + offset)  # `@name` holds the name one byte in
+        for path, edit in edits.items()
+        for at, (word, _) in edit.texts.items()
+        for offset in occurrences(word, name)
+    }
+    left = [
+        *map(in_code, hazards),
+        *map(in_code, generated_accessors(graph, symbols[0])),
+        *undecided(graph, symbols, done),
+    ]
+    overrides = any(may_override(graph, each) for each in symbols)
+    return Renamed(renamed, new, symbols, namesakes, counts, len(inferred), moved, left, overrides)
 
 
 def _choose(graph: Resolver, old: str, path: str | None) -> tuple[tuple[Symbol, ...], list[str]]:
@@ -77,14 +97,6 @@ def _choose(graph: Resolver, old: str, path: str | None) -> tuple[tuple[Symbol, 
     if not set(meant) <= set(symbols):
         raise ambiguous(old, candidates)
     return symbols, [address(each) for each in candidates if each not in symbols]
-
-
-def _may_override(graph: Resolver, method: Symbol) -> bool:
-    """In some languages, nothing marks a method as an override."""
-    if method.kind != "method" or not method.file.language.rules.dynamic or method.name[0] in "_#":
-        return False
-    owner = graph.classes.owner(method.binding)
-    return bool(owner and graph.classes.library_bases(owner))
 
 
 def _moved_file(graph: Resolver, symbol: Symbol, new: str) -> dict[str, str]:

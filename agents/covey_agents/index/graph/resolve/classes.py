@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from covey_agents.index.graph.resolve.resolver import Resolver
 
 # These bring no methods of their own.
-_PLAIN_BASE = re.compile(r"(\w+\.)?(object|ABC|Generic|Protocol)\b")
+_PLAIN_BASE = re.compile(
+    r"(\w+\.)?(object|ABC|Generic|Protocol|Exception|StandardError|Enum|Serializable|Cloneable)\b"
+)
 
 
 class Classes:

@@ -173,6 +173,10 @@ class Inference:
             return self.values_of(merged(map(linker.as_whole, linker.load(spec[1], file.module))))
         if token and (found := self._library_method(file, token)):
             return found
+        template = token.parent if token else None
+        is_known = name in grammar.transparent or name in grammar.containers
+        if is_known and template and template.type == "template_function":  # `static_cast<T>(x)`
+            return self._generic(file, template)
         if name in grammar.makers and (given := arguments_of(node)):
             return self.typed(file, given[0])
         if file.language.rules.allocator:

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Binding, Facts, Scope, header_key, method_key
+from covey_agents.index.graph.resolve.macros import as_member
 from covey_agents.index.graph.resolve.values import (
     EXTERNAL,
     MAX_COMPARED,
@@ -61,7 +62,9 @@ class Names:
             return UNKNOWN
         inference, name = self._graph.inference, nodes.name_of(token)
         values = inference.evaluate(file, holder)
-        if values == UNKNOWN:
+        if token.parent and token.parent.type == "jsx_attribute":
+            values = merged(inference.typed(v.file, _props_type(v)) for v in symbols_in(values))
+        elif values == UNKNOWN:
             values = inference.typed(file, holder)
         return merged(self._key_of(value, name, file) for value in values) or UNKNOWN
 
@@ -97,8 +100,9 @@ class Names:
                 return self.lookup(file, name, len(file.source))
             else:
                 found = self._in_scope(scope, name, position, called)
-            found = found or self._in_owner(scope, name, position)
-            if found := without(never, found):
+            if found := without(never, found) or without(
+                never, self._in_owner(scope, name, position)
+            ):
                 return found
             innermost = innermost and in_header
         return self._graph.linker.undeclared(file, name, position)
@@ -132,7 +136,10 @@ class Names:
             if (mark := token.prev_sibling) and mark.type == "->":
                 values = merged(v.element if isinstance(v, Container) else [v] for v in values)
             return self.members(values, name, file, called)
-        if rules.imports == "crate" and (found := self._graph.linker.crate_word(file, token)):
+        if rules.imports == "crate" and (
+            found := self._graph.linker.crate_word(file, token)
+            or as_member(self._graph, file, token)
+        ):
             return found
         if name in grammar.selves or name in grammar.supers:
             owner = self._graph.classes.enclosing(file.scope_at(position))
@@ -241,6 +248,14 @@ class Names:
             if holder.kind == "constant" and (fields := _record_in(holder.binding)):
                 return (Symbol(fields, name),) if name in fields.names else UNKNOWN
         return self._member(holder, name, file, called=False)
+
+
+def _props_type(component: Symbol) -> Node | None:
+    """The declared type of a function's first parameter."""
+    whole = component.binding.whole
+    parameters = nodes.child(nodes.child(whole, "value") or whole, "parameters")
+    first = parameters and nodes.child(parameters, 0)
+    return first and nodes.child(first, "type")
 
 
 def _record_in(variant: Binding) -> Scope | None:

@@ -32,7 +32,7 @@ class Stars:
         holders = self.holders(scope, position)
         self._searching.add((scope, name))
         try:
-            return self._first_in(holders, name, scope.file)
+            return self.first_in(holders, name, scope.file)
         finally:
             self._searching.discard((scope, name))
 
@@ -46,7 +46,7 @@ class Stars:
         everywhere = rules.reaches_everywhere and scope.kind == "module"
         return found + self._everywhere(scope.file) if everywhere else found
 
-    def _first_in(self, holders: Values, name: str, user: Facts) -> Values:
+    def first_in(self, holders: Values, name: str, user: Facts) -> Values:
         unlisted: Values = ()
         for holder in holders:
             found = self._graph.names.members((holder,), name, user)

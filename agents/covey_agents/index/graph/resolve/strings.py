@@ -8,7 +8,16 @@ from covey_agents.index.graph.parse import nodes
 from covey_agents.index.graph.parse.facts import Facts
 from covey_agents.index.graph.resolve.resolver import Resolver
 from covey_agents.index.graph.resolve.sources import REACH, line_before
-from covey_agents.index.graph.resolve.values import UNKNOWN, Module, Values, symbols_in
+from covey_agents.index.graph.resolve.values import (
+    UNKNOWN,
+    Module,
+    Namespace,
+    Symbol,
+    Values,
+    classes_in,
+    merged,
+    symbols_in,
+)
 from covey_agents.index.syntax import text_of
 
 _QUOTING = re.compile("comment|string|char")
@@ -19,9 +28,10 @@ _FORMATTERS = re.compile(
     r"print|format|write|panic|assert|unreachable|todo|bail|anyhow|error|warn|info|debug|trace"
 )
 _PATH = re.compile(rb"\w+([.:]\w+)+")
+_PHP_PATH = re.compile(r"\\*\w+(\\+\w+)+(::\w+)?")
 _PREFIX = re.compile(rb"[\w.]*$")
-# Test doubles that take an object and then the name of its attribute.
-_PATCHERS = re.compile(r"\bpatch\.object$|\bmonkeypatch\.(set|del)attr$|\bmocker\.spy$")
+# What takes an object and then the name of its attribute.
+_PATCHERS = re.compile(r"\b(patch\.object|(get|has|set|del)attr|mocker\.spy)$")
 
 
 def resolve_text(graph: Resolver, file: Facts, node: Node, position: int, name: str) -> Values:
@@ -60,7 +70,7 @@ def _in_format(graph: Resolver, file: Facts, content: Node, position: int, name:
 
 
 def _in_script(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
-    """The type `Class["name"]`, `Pick<Class, "name">` and `spyOn(object, "name")`."""
+    """`Class["name"]`, `Pick<Class, "name">`, `object["name"]` and `spyOn(object, "name")`."""
     string = content.parent
     if content.type != "string_fragment" or text_of(content) != name or string is None:
         return ()
@@ -69,7 +79,7 @@ def _in_script(graph: Resolver, file: Facts, content: Node, position: int, name:
     first, head = nodes.child(place, 0), place.prev_named_sibling
     if place.type == "lookup_type" or (head and text_of(head) in ("Pick", "Omit")):
         holders = graph.inference.typed(file, first)
-    elif head and text_of(head).endswith("spyOn"):
+    elif place.type == "subscript_expression" or (head and text_of(head).endswith("spyOn")):
         holders = graph.inference.evaluate(file, first)
     else:
         return ()
@@ -88,13 +98,53 @@ def _in_python(graph: Resolver, file: Facts, content: Node, position: int, name:
         if _is_slot(string) and (owner := graph.classes.enclosing(file.scope_at(position))):
             return graph.classes.member(owner, name)
         if patched := _patched_object(string):
-            return graph.names.members(graph.inference.evaluate(file, patched), name, file)
+            found = graph.names.members(graph.inference.evaluate(file, patched), name, file)
+            return found if symbols_in(found) else ()
     if _is_annotation(string) and (prefix := _PREFIX.search(before)):
         names = (prefix[0].decode() + name).split(".")
         return graph.names.dotted(file, position, names) if all(names) else ()
     if before and _PATH.fullmatch(content.text or b""):
         return resolve_path(graph, re.split("[.:]", before.decode() + name), file)
     return ()
+
+
+def _in_php(graph: Resolver, file: Facts, content: Node, position: int, name: str) -> Values:
+    """A full name, as in `"App\\Name::name"`, or a callable, as in `[$object, "name"]`."""
+    strings = (each for each in nodes.ancestors(content) if each.type.endswith("string"))
+    if not (string := next(strings, None)):
+        return ()
+    text = text_of(string)[1:-1]
+    if _PHP_PATH.fullmatch(text):
+        path = re.findall(r"\w+", file.source[string.start_byte : position].decode() + name)
+        found = graph.names.walk((Namespace(((),)),), path, file)
+        return symbols_in(found)
+    pair = string.parent and string.parent.parent
+    if text != name or not pair or nodes.child(pair, 1) != string.parent:
+        return ()
+    head = pair.prev_named_sibling
+    is_callable = pair.type == "array_creation_expression" and len(nodes.parts(pair)) == 2
+    if not is_callable and not (head and text_of(head).endswith(("method_exists", "Method"))):
+        return ()
+    holders = graph.inference.evaluate(file, nodes.child(nodes.parts(pair)[0], 0))
+    found = graph.names.members(holders, name, file, called=True)
+    return tuple(each for each in symbols_in(found) if each.kind == "method")
+
+
+def _in_ruby(graph: Resolver, file: Facts, key: Node, position: int, name: str) -> Values:
+    """The parameter that `f(name: value)` fills."""
+    callee = file.keys.get(position) if key.type == "hash_key_symbol" else None
+    if not callee or not key.parent or not nodes.child(key.parent, "value"):
+        return ()
+    named = graph.names.resolve(file, callee)
+    functions = symbols_in(named) or merged(map(graph.classes.initializers, classes_in(named)))
+    bodies = (each.body for function in functions for each in function.bindings)
+    found = (Symbol(body, name) for body in bodies if body and name in body.names)
+    return tuple(each for each in found if _is_keyword(each))
+
+
+def _is_keyword(symbol: Symbol) -> bool:
+    declared = symbol.binding.token.parent
+    return declared is not None and declared.type == "keyword_parameter"
 
 
 def resolve_path(graph: Resolver, names: list[str], user: Facts) -> Values:
@@ -108,7 +158,7 @@ def resolve_path(graph: Resolver, names: list[str], user: Facts) -> Values:
 def _is_slot(string: Node) -> bool:
     statement = string.parent and string.parent.parent
     target = statement and statement.child_by_field_name("left")
-    return target is not None and text_of(target) == "__slots__"
+    return target is not None and text_of(target) in ("__slots__", "__match_args__")
 
 
 def _patched_object(string: Node) -> Node | None:
@@ -131,4 +181,11 @@ def _is_annotation(string: Node) -> bool:
     return annotation
 
 
-_READERS = {"c": _in_macro, "rust": _in_format, "javascript": _in_script, "python": _in_python}
+_READERS = {
+    "c": _in_macro,
+    "rust": _in_format,
+    "javascript": _in_script,
+    "python": _in_python,
+    "php": _in_php,
+    "ruby": _in_ruby,
+}

@@ -19,6 +19,8 @@ def kinds_ruled_out(file: Facts, token: Node) -> frozenset[str]:
     if family == "java":
         is_constructed = after and after.next_sibling and after.next_sibling.type == "new"
         return _VALUES if token.type == "type_identifier" or is_constructed else frozenset()
+    if token.type in ("field_identifier", "simple_symbol"):  # C++'s `: name(name)`, Ruby's `:name`
+        return frozenset({"variable", "parameter"})
     if family == "rust" and after and after.type == "!":
         return _VALUES | FUNCTION_KINDS | {"parameter"}
     if family in ("rust", "c") and nodes.opens_path(file.language.expressions, token):
