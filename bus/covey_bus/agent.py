@@ -19,7 +19,7 @@ from covey_bus.address import Address
 from covey_bus.bus import Bus
 from covey_bus.declaration import Background, Declaration
 from covey_bus.heartbeat import Heartbeat
-from covey_bus.layout import LOG, ensure_layout, has_stream, lane_queue
+from covey_bus.layout import LOG, copies_of, ensure_layout, lane_queue
 from covey_bus.queue import Queue
 from covey_bus.slots import Slots
 from covey_bus.worker import Worker
@@ -112,7 +112,7 @@ class Agent(Declaration):
 
     async def _register(self, bus: Bus) -> None:
         creates = bus.connection.address.creates_layout
-        if not creates and not await has_stream(bus.connection, LOG):
+        if not creates and not await copies_of(bus.connection, LOG):
             log.info("waiting for a coordinator to create the streams")
         laying_out = asyncio.create_task(ensure_layout(bus.connection))
         while not laying_out.done():

@@ -88,7 +88,7 @@ class Blobs:
                 await self._stream.purge_through(last)
 
     async def _upload(self, digest: str, data: bytes) -> None:
-        """The library would purge after a failure, which can cost a 2.9 replica every blob."""
+        """Unlike the library's, it outlasts a server's restart, and needs no right to purge."""
         nuid, starts = secrets.token_hex(11), range(0, len(data), CHUNK_BYTES)
         for start in starts:
             once = {"Nats-Msg-Id": f"{nuid}-{start}"}

@@ -35,7 +35,7 @@ async def collect_daily(bus: Bus) -> None:
 async def collect(bus: Bus, before: float) -> None:
     """Two at once are harmless. If a goal cannot be read, this raises and removes nothing."""
     oldest = await Stream(bus.connection, blobs.STREAM).scan(limit=1)
-    if not (oldest and oldest[0].at < before and bus.connection.removes_safely):
+    if not (oldest and oldest[0].at < before):
         return
     needed = await _named_by_goals(bus)
     for name in BUCKETS:

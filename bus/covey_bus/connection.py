@@ -25,8 +25,9 @@ ACK_DELAY_SECONDS = 0.02
 FIRST_WRITE_ONLY = {"Nats-Expected-Last-Subject-Sequence": "0"}
 
 NO_STREAM, NO_MESSAGE, ALREADY_WRITTEN = 10059, 10037, 10071
-# Too few servers so far, JetStream unavailable, no leader yet, a racing write still in flight.
-TRANSIENT = (10005, 10008, 10009, 10164)
+# Too few servers so far, JetStream unavailable, no leader yet, the server with a stream or a
+# consumer is down, a racing write still in flight.
+TRANSIENT = (10005, 10008, 10009, 10118, 10119, 10164)
 
 # What asyncio says of the NATS library each time that a TLS connection drops.
 logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in str(record.msg))
@@ -101,14 +102,9 @@ class Connection:
         return "cluster" in self.nats._server_info
 
     @property
-    def removes_safely(self) -> bool:
-        """Not on replicas of server 2.9, which diverge once messages have been removed.
-
-        One that restarts replays a purge as one of the whole stream, and accepts a write that was
-        refused if the message that it clashed with is gone.
-        """
+    def server_version(self) -> tuple[int, int, int]:
         version = self.nats.connected_server_version
-        return not self.is_clustered or (version.major, version.minor) >= (2, 10)
+        return version.major, version.minor, version.patch
 
     async def close(self) -> None:
         if self._acking:

@@ -5,6 +5,7 @@ from typing import Any
 
 from covey_bus.connection import NO_STREAM, Connection, JetStreamError
 from covey_protocol import subjects
+from covey_protocol.errors import Code, CoveyError
 
 LOG = "COVEY"
 BLOBS = "covey_blobs"
@@ -15,6 +16,10 @@ KEEP_SECONDS = 7 * 24 * 3600
 """How long a blob, or a record that names blobs, stays although no goal needs it."""
 REUSE_SECONDS = KEEP_SECONDS // 2
 """Whoever reuses an older one writes it again first, so that it cannot be collected under them."""
+SYNCS_SINCE = (2, 10)
+"""An older server refuses to start with `sync_interval`."""
+REPLICATES_SINCE = (2, 10)
+"""An older server that is cut off as leader keeps writes that its replicas never agreed to."""
 
 BUCKETS: dict[str, dict[str, Any]] = {
     # In memory, so that heartbeats never wake the disk.
@@ -77,19 +82,26 @@ def streams(replicas: int) -> list[dict[str, Any]]:
 
 async def ensure_layout(connection: Connection) -> None:
     """Creates what is missing. An operator's own settings on what exists are left alone."""
-    for config in streams(3 if connection.is_clustered else 1):
-        while not await has_stream(connection, config["name"]):
+    replicates = connection.server_version >= REPLICATES_SINCE
+    for config in streams(3 if connection.is_clustered and replicates else 1):
+        while not (copies := await copies_of(connection, config["name"])):
             if connection.address.creates_layout:
                 await connection.api(f"STREAM.CREATE.{config['name']}", config)
-                break
-            await asyncio.sleep(0.25)
+            else:
+                await asyncio.sleep(0.25)
+        if copies > 1 and not replicates:
+            raise CoveyError(
+                Code.INVALID_CONFIG,
+                f"the stream {config['name']} has {copies} replicas, which can lose goals on "
+                "nats-server before 2.10: upgrade the servers, or give it one",
+            )
 
 
-async def has_stream(connection: Connection, name: str) -> bool:
+async def copies_of(connection: Connection, stream: str) -> int:
+    """On how many servers it is kept: 0 if it does not exist."""
     try:
-        await connection.api(f"STREAM.INFO.{name}")
+        return int((await connection.api(f"STREAM.INFO.{stream}"))["config"]["num_replicas"])
     except JetStreamError as error:
         if error.number != NO_STREAM:
             raise
-        return False
-    return True
+        return 0

@@ -19,6 +19,7 @@ from covey_agents.models.profile import HOW_TO_CONFIGURE, resolve
 from covey_agents.workspace.snapshot import find_root, take_snapshot
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.wording import counted
+from covey_bus.layout import LOG, copies_of
 from covey_protocol.capability import BUILT_IN_ROLES
 from covey_protocol.errors import CoveyError
 
@@ -74,12 +75,15 @@ async def _state(settings: Settings) -> Finding:
 async def _bus(settings: Settings, announce: Announce) -> Finding:
     async with Client(settings=settings, announce=announce) as client:
         cards, connection = await client.agents(), client.bus.connection
-        version = connection.nats.connected_server_version
-        server = f"nats-server {version.major}.{version.minor}.{version.patch}"
+        server = f"nats-server {'.'.join(map(str, connection.server_version))}"
+        is_fragile = connection.is_clustered and await copies_of(connection, LOG) == 1
     detail = f"{server} at {connection.address}, {len(cards)} agents"
     missing = [role for role in BUILT_IN_ROLES if role not in {card.role for card in cards}]
     if not missing and (ailing := [card for card in cards if "problem" in card.labels]):
         return Finding("bus", "warning", f"{ailing[0].role}: {ailing[0].labels['problem']}")
+    if not missing and is_fragile:
+        advice = "on nats-server 2.10 or later, give each of Covey's streams three replicas"
+        return Finding("bus", "warning", f"{detail}; the cluster keeps one copy of goals", advice)
     if not missing:
         return Finding("bus", "ok", detail)
     fix = f"start one with `covey agent {missing[0]}`"

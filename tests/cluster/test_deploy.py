@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 from covey_protocol.capability import BUILT_IN_ROLES
-from tests.support.cluster import Machines, free_port, is_listening
-from tests.support.plans import ROOT, run, step
+from tests.support.cluster import Machines, for_any_server, free_port, is_listening
+from tests.support.plans import ROOT
 from tests.support.stack import COVEY, wait_for
 
 SERVICES = yaml.safe_load(Path(ROOT, "compose.yaml").read_text())["services"]
@@ -22,11 +22,6 @@ SERVICES = yaml.safe_load(Path(ROOT, "compose.yaml").read_text())["services"]
 @pytest.fixture(autouse=True)
 def _covey_on_path(monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-
-
-def for_any_server(config):
-    """The images have a server that can sync each write. The one here may not."""
-    config.write_text(config.read_text().replace("sync_interval: always", ""))
 
 
 def test_each_service_mounts_only_its_own_keys():
@@ -86,42 +81,3 @@ def test_the_compose_services_work_together(tmp_path, make_repo):
             "call", "read_file", "--args", '{"path": "a"}', cwd=make_repo({"a": "text"})
         )
         assert read.stdout.strip() == "text"
-
-
-async def test_three_nodes_on_the_shared_config(tmp_path):
-    ports = [free_port() for _ in range(3)]
-    folder = tmp_path / "cluster"
-
-    class Pods(Machines):
-        def variables(self, member):
-            return {"COVEY_CREDENTIALS": str(folder / "credentials" / f"{member}.json")}
-
-    with Pods(tmp_path) as machines:
-        hosts = [f"--host=localhost:{port}" for port in ports]
-        assert machines.machine("admin")("cluster", "init", "--dir", folder, *hosts).code == 0
-        config = Path(ROOT, "deploy", "kubernetes", "nats-cluster.conf")
-        for_any_server(Path(shutil.copy(config, folder / "server")))
-        for number, port in enumerate(ports):
-            env = {
-                "NODE": f"nats-{number}",
-                "LISTEN": f'"127.0.0.1:{port}"',
-                "ROUTE_LISTEN": f'"127.0.0.1:{port + 2000}"',
-                "MONITOR": f'"127.0.0.1:{port + 4000}"',
-                "COVEY_BUS_DATA": str(tmp_path / f"data{number}"),
-                "ROUTES": str([f"nats://localhost:{other + 2000}" for other in ports]),
-            }
-            machines.start(
-                f"nats-{number}", "nats-server", "-c", config.name, env=env, cwd=folder / "server"
-            )
-        wait_for(lambda: any("metadata leader" in machines.log_of(f"nats-{n}") for n in range(3)))
-        machines.await_agents(machines.agent("coordinator"), machines.agent("executor"))
-        (repo := tmp_path / "repo").mkdir()
-        # A snapshot of many chunks, and a log long enough to be read in parts.
-        for copy in range(12):
-            (repo / f"big{copy}").write_text(os.urandom(450_000).hex())
-        async with machines.client(repo) as client:
-            writes = [step(f"w{n}", "write_file", path=f"f{n}", content="x\n") for n in range(20)]
-            outcome = await run(client, *writes)
-            assert (outcome.status, outcome.patch.count("+x")) == ("succeeded", 20)
-            log = await (await client.goal(outcome.id)).log()
-            assert len(log) == 3 + 2 * 21

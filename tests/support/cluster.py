@@ -37,6 +37,11 @@ def free_port():
             return port
 
 
+def for_any_server(config):
+    """The images have a server that can sync each write. The one here may not."""
+    config.write_text(config.read_text().replace("sync_interval: always", ""))
+
+
 class Machines:
     """Each name is a machine: a COVEY_HOME, and the variables that lead it to the bus."""
 

@@ -15,7 +15,7 @@ async def archive_ended_goals(bus: Bus, agent_id: str, after_seconds: float) -> 
     sweeper = None
     while True:
         peers = [card.id for card in await bus.registry.cards() if card.role == bus.role]
-        if agent_id == min(peers, default=None) and bus.connection.removes_safely:
+        if agent_id == min(peers, default=None):
             sweeper = sweeper or Sweeper(bus.connection, bus.archive, after_seconds)
             more = True
             while more:

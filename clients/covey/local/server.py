@@ -12,6 +12,7 @@ from covey.local.files import StackFiles, StackRecord
 from covey.local.processes import is_alive, spawn
 from covey_agents.programs import provide, version_of
 from covey_agents.workspace.disk import replace_file
+from covey_bus.layout import SYNCS_SINCE
 from covey_protocol.errors import Code, CoveyError
 
 START_SECONDS = 90
@@ -21,8 +22,7 @@ def start_server(files: StackFiles, record: StackRecord) -> psutil.Process:
     """Keeps the last port and secret if it can, so that whoever was connected finds it again."""
     program = provide("nats-server", files.home, print)
     record.port, record.token = _free_port(record.port), record.token or secrets.token_hex(24)
-    # Older servers refuse to start with this setting.
-    sync = "sync_interval: always" if (version_of(program) or ()) >= (2, 10) else ""
+    sync = "sync_interval: always" if (version_of(program) or ()) >= SYNCS_SINCE else ""
     config = files.folder / "nats.conf"
     text = f"""
         listen: "127.0.0.1:{record.port}"

@@ -13,9 +13,9 @@ from covey.cluster.roster import Node, checked_host
 from covey.cluster.server_config import DATA_VARIABLE
 from covey_agents.config.load import state_folder
 from covey_agents.programs import provide, version_of
+from covey_bus.layout import REPLICATES_SINCE, SYNCS_SINCE
 from covey_protocol.errors import Code, CoveyError
 
-SYNCS_SINCE = (2, 10)
 RELOAD = "Copy {} to each server, and send it SIGHUP."
 
 folder_option = click.option(
@@ -136,14 +136,14 @@ def certify(folder: ClusterFolder, name: str, hosts: tuple[str, ...], as_json: b
 def serve(config: Path, data: Path | None) -> None:
     """Run nats-server on one of the written configs, fetching it if need be."""
     program = _server_program().absolute()
-    text, is_old = config.read_text(), (version_of(program) or ()) < SYNCS_SINCE
-    if is_old and "routes:" in text:
+    text, version = config.read_text(), version_of(program) or ()
+    if version < REPLICATES_SINCE and "routes:" in text:
         raise CoveyError(
             Code.INVALID_CONFIG,
-            f"{program} is older than 2.10, and its replicas can lose goals after a crash: "
+            f"{program} is older than 2.10, and its replicas can lose goals: "
             "install a newer one, or run a single server",
         )
-    if is_old and "sync_interval" in text:
+    if version < SYNCS_SINCE and "sync_interval" in text:
         raise CoveyError(
             Code.INVALID_CONFIG,
             f"{program} is older than 2.10: install a newer one, or take sync_interval "
