@@ -15,10 +15,11 @@ import msgspec
 from covey_bus import blobs
 from covey_bus.bus import Bus
 from covey_bus.layout import KEEP_SECONDS, LOG, bucket_stream
-from covey_bus.stream import PAGE_SIZE, Stored, Stream
+from covey_bus.stream import Stored, Stream
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import Spilled
 
+PAGE_SIZE = 200
 FIRST_PAUSE_SECONDS, PAUSE_SECONDS = 300, 24 * 3600
 # A record in these names blobs, and perhaps other records of its bucket.
 BUCKETS = ("trees", "indexes")

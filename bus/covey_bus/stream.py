@@ -1,6 +1,7 @@
 """Reads and removes the messages of one JetStream stream."""
 
 import asyncio
+import random
 import time
 from base64 import b64decode
 from contextlib import suppress
@@ -16,7 +17,8 @@ from nats.aio.msg import Msg
 from covey_bus.connection import NO_MESSAGE, NO_STREAM, Connection, JetStreamError
 from covey_bus.replies import TIMEOUT_SECONDS, Mailbox
 
-PAGE_SIZE = 200
+PAGE_MESSAGES, PAGE_BYTES = 2000, 4 << 20
+PAGE_FULL, PAGE_COMPLETE = "Message Size Exceeds MaxBytes", "Batch Completed"
 END_OF_STREAM = ("404", "408")
 SHORT_WALK = 32
 """Past this many messages, the rest is read in parts side by side."""
@@ -158,20 +160,26 @@ class Stream:
 
     async def _pull(self, consumer: str, limit: float) -> list[Stored]:
         found: list[Stored] = []
-        page = msgspec.json.encode({"batch": PAGE_SIZE, "no_wait": True})
-        send = self._connection.send
+        send, awaited = self._connection.send, 0
+        # A page that is full to the byte ends in silence, so the next try takes another size.
+        page = {"max_bytes": PAGE_BYTES - random.randrange(1 << 16), "no_wait": True}
         async with Mailbox(self._connection.nats) as mailbox:
             try:
                 while len(found) < limit:
-                    if len(found) % PAGE_SIZE == 0:
-                        await send(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", page, mailbox.subject)
+                    if not awaited:
+                        awaited = int(min(PAGE_MESSAGES, limit - len(found)))
+                        pull = msgspec.json.encode(page | {"batch": awaited})
+                        await send(f"$JS.API.CONSUMER.MSG.NEXT.{consumer}", pull, mailbox.subject)
                     message = await mailbox.next(TIMEOUT_SECONDS)
                     if message.reply:
                         _, sequence, at = delivery_of(message)
                         found.append(Stored(message.subject, message.data, sequence, at))
-                    elif (message.headers or {}).get("Status") in END_OF_STREAM:
+                        awaited -= 1
+                    elif (status := message.headers or {}).get("Status") in END_OF_STREAM:
                         break
-                    else:
+                    elif status.get("Description") == PAGE_FULL:
+                        awaited = 0
+                    elif status.get("Description") != PAGE_COMPLETE:
                         raise TimeoutError
             finally:
                 await send(f"$JS.API.CONSUMER.DELETE.{consumer}", b"", mailbox.subject)

@@ -131,6 +131,13 @@ async def test_racing_updates_lose_no_write(bus):
     assert outcome.steps[-1].output == 80
 
 
+@pytest.mark.parametrize(("steps", "size"), [(200, 200_000), (2500, 1)])
+async def test_a_log_of_many_pages_is_read_whole(bus, steps, size):
+    outcome = await run(bus, *(step(f"s{n}", "big", size=size) for n in range(steps)))
+    log = await (await bus.goal(outcome.id)).log()
+    assert len(log) == 3 + 2 * steps
+
+
 async def test_values_too_big_for_a_message_travel_as_blobs(bus):
     outcome = await run(bus, step("a", "big", size=3 << 20), step("b", "shout", text="${a}"))
     assert outcome.steps[1].output == "X" * (3 << 20)
