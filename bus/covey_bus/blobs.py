@@ -1,7 +1,5 @@
 """Bytes too big for a message, named by their hash, in the NATS object store."""
 
-import asyncio
-import io
 import secrets
 import time
 from base64 import urlsafe_b64encode
@@ -10,9 +8,6 @@ from contextlib import suppress
 from hashlib import sha256
 
 import msgspec
-import nats.errors
-import nats.js.errors
-from nats.js.object_store import ObjectStore
 
 from covey_bus.connection import Connection
 from covey_bus.layout import BLOBS, REUSE_SECONDS
@@ -20,7 +15,6 @@ from covey_bus.stream import Stored, Stream
 from covey_protocol.errors import Code, CoveyError
 
 MAX_BLOB_BYTES = 1 << 30
-SLOWEST_BYTES_PER_SECOND = 1 << 20
 CHUNK_BYTES = 128 << 10
 STREAM, CHUNKS, UPLOADS = f"OBJ_{BLOBS}", f"$O.{BLOBS}.C", f"$O.{BLOBS}.M"
 
@@ -40,7 +34,6 @@ class Blobs:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._stream = Stream(connection, STREAM)
-        self._store = ObjectStore(BLOBS, STREAM, connection.nats.jetstream())
 
     async def put(self, data: bytes) -> str:
         if len(data) > MAX_BLOB_BYTES:
@@ -54,20 +47,14 @@ class Blobs:
         return digest
 
     async def get(self, digest: str) -> bytes:
-        deadline = time.monotonic() + self._connection.patience
-        while True:
-            try:
-                data = await self._download(digest)
-            except nats.js.errors.DigestMismatchError:
-                data = None
-            except (TimeoutError, nats.errors.Error):
-                if self._connection.nats.is_closed or time.monotonic() > deadline:
-                    raise self._connection.unavailable() from None
-                await asyncio.sleep(0.25)
-                continue
-            if data is None or sha256(data).hexdigest() != digest:
-                raise CoveyError(Code.CORRUPT, f"blob {digest[:12]} does not match its hash")
-            return data
+        stored = await self._stream.last(_subject_of(digest))
+        if stored is None or (upload := _upload_in(stored)) is None:
+            raise CoveyError(Code.NOT_FOUND, f"blob {digest[:12]} is not on the bus")
+        chunks = await self._stream.scan(f"{CHUNKS}.{upload.nuid}", limit=upload.chunks)
+        data = b"".join(chunk.data for chunk in chunks)
+        if sha256(data).hexdigest() != digest:
+            raise CoveyError(Code.CORRUPT, f"blob {digest[:12]} does not match its hash")
+        return data
 
     async def collect(self, needed: Container[str], before: float) -> None:
         """Removes what was written before that time, but for one copy of each needed blob."""
@@ -96,20 +83,6 @@ class Blobs:
         checksum = f"SHA-256={urlsafe_b64encode(bytes.fromhex(digest)).decode()}"
         upload = _Upload(digest, nuid, len(data), len(starts), checksum)
         await self._connection.ask(_subject_of(digest), msgspec.json.encode(upload))
-
-    async def _download(self, digest: str) -> bytes:
-        stored = await self._stream.last(_subject_of(digest))
-        if stored is None or (upload := _upload_in(stored)) is None:
-            raise CoveyError(Code.NOT_FOUND, f"blob {digest[:12]} is not on the bus")
-        if self._connection.is_clustered:
-            chunks = await self._stream.scan(f"{CHUNKS}.{upload.nuid}")
-            return b"".join(chunk.data for chunk in chunks)
-        # The library has flow control, without which a few big blobs at once could overrun a
-        # server's buffer. Without `writeinto`, it takes time quadratic in the size.
-        buffer = io.BytesIO()
-        async with asyncio.timeout(10 + upload.size / SLOWEST_BYTES_PER_SECOND):
-            await self._store.get(digest, writeinto=buffer)
-        return buffer.getvalue()
 
 
 def _subject_of(digest: str) -> str:

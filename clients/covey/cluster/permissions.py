@@ -69,6 +69,7 @@ def _reading(role: str) -> list[str]:
             f"$JS.API.CONSUMER.MSG.NEXT.{stream}.*",
             f"$JS.API.CONSUMER.DELETE.{stream}.*",
         ]
+    # A plug-in may read blobs with its NATS library's object store.
     downloads = [f"$JS.API.CONSUMER.{verb}.{BLOB_STREAM}.>" for verb in ("CREATE", "INFO")]
     return [*allowed, *downloads, "$JS.FC.>"]
 
