@@ -6,6 +6,11 @@ from covey_protocol.errors import CoveyError
 
 # The doubt is on line 2 of the last file.
 LISTED = {
+    "a stand-in under #if": (
+        "a.old",
+        "fresh",
+        {"a.c": "void «old»() {}\n", "b.c": "#ifdef SOLO\nstatic void old() {}\n#endif\n"},
+    ),
     "taken from an unknown object": (
         "A.old",
         "fresh",

@@ -28,6 +28,9 @@ REFUSED = [
      " $m = 'on' . ucfirst($x); $this->$m(); } }", 2),
     ("onKey", "A.java", 'class A { void onKey() {}\nvoid f() { c.getMethod("on" + x); } }', 2),
     ("do_it", "a.c", "void do_it() {}\n#define DO(x) do_##x()\nvoid f() { DO(it); do_it(); }", 2),
+    ("OP", "a.c", "enum { OP };\n#define AT(x) L_##x:\nvoid f() { goto L_OP; AT(OP); }", 2),
+    ("Size", "a.go", "package p\ntype I interface{ Size() }\nfunc f(i I) { i.Size() }", 2),
+    ("size", "a.ts", "class A implements Set<1> { get size() { return this.size } }", 1),
     ("main", "a.c", "int main(void) {}", 1),
     ("init", "a.go", "package p\nfunc init() {}", 2),
     ("String", "a.go", "package p\ntype A int\nfunc (A) String() string {}", 3),
@@ -35,6 +38,7 @@ REFUSED = [
     ("run", "A.java", "class A implements Runnable { public void run() {} }", 1),
     ("Tick", "a.cs", "class A : ITimer { public void Tick() {} }", 1),
     ("each", "a.rb", "class A\n def each; end\nend", 2),
+    ("dig", "a.rb", "class A < Hash\n def dig(key); super; end\nend\nA.new.dig(1)", 2),
     ("do_GET", "a.py", "import lib\nclass A(lib.Handler):\n def do_GET(self): ...", 3),
     ("work", "a.py", "import lib\nclass A(lib.B):\n @override\n def work(s): s.work()", 4),
 ]  # fmt: skip

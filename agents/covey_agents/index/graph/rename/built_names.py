@@ -57,8 +57,8 @@ def built_lookups(
             continue
         code = _code_around(file, lookup.position)
         reflection = re.search(_REFLECTION[file.language.family], code)
-        if reflection and derived and _CLASS_NAME.search(code):
-            yield Hazard(file, lookup.position, f"`{derived}` is looked up by the class's name")
+        if reflection and derived and _is_built_from(graph, file, lookup, first):
+            yield Hazard(file, lookup.position, f"`{derived}` is built from `{first.name}`")
         elif reflection and fits and _can_reach(graph, file, lookup, reflection, symbols):
             is_telling = bool((lookup.start + lookup.end).strip("_"))
             if _is_supplied(graph, file, lookup, rest) or (is_telling and is_unused(found)):
@@ -85,13 +85,19 @@ def _code_around(file: Facts, position: int) -> bytes:
 
 
 def _named_after(graph: Resolver, symbol: Symbol, lookup: Lookup) -> str | None:
-    """The `visit_Name` of the class `Name`."""
-    if symbol.kind not in CLASS_KINDS:
+    """The `visit_Name` of the class `Name`. C can paste any name."""
+    if symbol.kind not in CLASS_KINDS and symbol.file.language.family != "c":
         return None
     snake = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", symbol.name).lower()
     names = (lookup.start + each + lookup.end for each in (symbol.name, symbol.name.lower(), snake))
     family = symbol.file.language.family
     return next((name for name in names if graph.sources.mentioning(name, family)), None)
+
+
+def _is_built_from(graph: Resolver, file: Facts, lookup: Lookup, symbol: Symbol) -> bool:
+    if file.language.family == "c":
+        return _is_supplied(graph, file, lookup, symbol.name)
+    return bool(_CLASS_NAME.search(_code_around(file, lookup.position)))
 
 
 def _can_reach(

@@ -40,6 +40,9 @@ def refuse_likely(hazards: Sequence[Hazard]) -> None:
 def outside_callers(
     graph: Resolver, symbols: Sequence[Symbol], new: str, found: Sequence[Reference]
 ) -> Iterator[Hazard]:
+    if all(each.binding.whole.type == "method_elem" for each in symbols) and not is_unused(found):
+        unmet = f"no type here has `{symbols[0].name}`, so a library's must satisfy the interface"
+        yield Hazard(symbols[0].file, symbols[0].binding.token.start_byte, unmet)
     for symbol in symbols:
         if cause := _cause(graph, symbol, new, found):
             yield Hazard(
@@ -67,7 +70,7 @@ def _cause(graph: Resolver, symbol: Symbol, new: str, found: Sequence[Reference]
     is_function = symbol.kind in ("function", "method", "declaration")
     if is_function and hook in HOOKS.get(symbol.file.language.family, ()):
         return "has a name that the language or its library calls"
-    if symbol.kind != "method" or not _has_library_base(graph, symbol):
+    if symbol.kind not in ("method", "property") or not _has_library_base(graph, symbol):
         return None
     if folded(symbol.name) in COMMON:
         return "probably overrides a method of a base outside the repository"
@@ -94,6 +97,8 @@ def _says_it_overrides(graph: Resolver, method: Symbol, found: Sequence[Referenc
     owner = graph.classes.owner(method.binding)
     if not owner or not graph.classes.library_bases(owner):
         return False
+    if file.language.family == "ruby":  # its `super` names no method
+        return any(leaf.type == "super" for leaf in nodes.leaves(method.binding.whole))
     inside = (use for use in found if use.file is file and use.guessed and use.is_token)
     holders = (nodes.qualifier(file.language.expressions, use.node) for use in inside)
     return any(graph.inference.evaluate(file, holder) == (Super(owner),) for holder in holders)

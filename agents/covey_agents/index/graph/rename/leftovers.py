@@ -12,7 +12,7 @@ from covey_agents.index.graph.references import Use, is_unknown, meaning, uses
 from covey_agents.index.graph.rename.hazards import Hazard
 from covey_agents.index.graph.rename.spellings import written
 from covey_agents.index.graph.resolve.resolver import Resolver
-from covey_agents.index.graph.resolve.sources import occurrences
+from covey_agents.index.graph.resolve.sources import is_header, occurrences
 from covey_agents.index.graph.resolve.values import EXTERNAL, Symbol, classes_in, symbols_in
 from covey_agents.index.paths import module_parts
 from covey_agents.index.syntax import language_of, text_of
@@ -100,6 +100,9 @@ def _may_stand_in(graph: Resolver, use: Use, other: Symbol, symbols: Sequence[Sy
     first, rules = symbols[0], use.file.language.rules
     if first.kind == "macro" and rules.imports == "include":  # it replaces any word
         return other.is_local
+    if use.file.language.family == "c" and other.scope.kind == "module" and not first.is_member:
+        around = other.binding.whole.parent  # `#if` may choose between the two
+        return not is_header(other.file.path) and bool(around and "preproc" in around.type)
     if (
         first.is_member
         and use.position in use.file.bindings

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 # These bring no methods of their own.
 _PLAIN_BASE = re.compile(
-    r"(\w+\.)?(object|ABC|Generic|Protocol|Exception|StandardError|Enum|Serializable|Cloneable)\b"
+    r"(\w+\.)?(object|ABC|Generic|Protocol|Exception|(Standard)?Error|Enum|Serializable|Cloneable)\b"
 )
 
 
