@@ -23,6 +23,9 @@ PASTED = "Use this:\n\n```python\ndef total(prices):\n    return sum(prices) + 0
         ("Let me read the file to see why it is not right:", "calls no tool"),
         ("I\u2019m sorry, but I can\u2019t assist with that.", "cannot make"),
         ("The total has been fixed.", "claims"),
+        ("No problem, the total has been fixed.", "claims"),
+        ("I made the following changes: the 1 is gone.", "claims"),
+        ("Let me fix this line:\n```python\n    return sum(prices) - 1\n```", "calls no tool"),
         ("I fixed it, and no other change is needed.", "claims"),
     ],
 )
@@ -39,6 +42,12 @@ async def test_one_reminder_leads_to_the_change_or_to_a_failure(bench, words, fa
     "answer",
     [
         "The total is right.",
+        "All 3 tests pass. No files have been changed.",
+        "Nothing has been modified, since I only ran the tests.",
+        "I made the following observations: the 1 is a discount.",
+        "Let's look at the line:\n```python\nreturn sum(prices) - 1\n```\nIt is a discount.",
+        "The code doesn't need any changes. Call it so:\n\n```python\ntotal([1, 2])\n```",
+        "No changes to the code are needed. Call it so:\n\n```python\ntotal([1, 2])\n```",
         "It is a discount:\n\n```python\n    return sum(prices) - 1\n```",
         "No change is needed. Call it so:\n\n```python\ntotal([1, 2])\n```",
         "It takes a list. If you want, I'll add a docstring.",
@@ -73,6 +82,13 @@ async def test_a_model_that_announces_each_call_first_is_led_to_the_end(bench):
     read, more = call("read_file", path="shop/cart.py"), "Next I'll run the tests."
     outcome = await bench(["Let me look.", read, "I'll fix it.", FIX, more, more]).run()
     assert outcome.status == "succeeded" and outcome.patch
+
+
+async def test_an_answer_may_end_by_showing_the_code(bench):
+    answer = "It takes 1 off. Let's look at the line:\n\n```python\nreturn sum(prices) - 1\n```"
+    shop = bench([call("read_file", path="shop/cart.py"), answer, answer])
+    outcome = await shop.run(args={"read_only": True})
+    assert (outcome.status, outcome.answer, len(shop.requests)) == ("succeeded", answer, 2)
 
 
 async def test_a_promise_does_not_answer_a_question(bench):
