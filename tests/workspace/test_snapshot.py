@@ -27,6 +27,8 @@ SECRETS = {
     "deploy/age.txt": "# created: today\n# public key: age1x\nAGE-SECRET-KEY-1MIIE\n",
     "terraform.tfstate.1700000000.backup": "{}",
     "credentials.json": "{}",
+    "secrets.prod.yaml": "a: 1",
+    "prod.secrets.toml": "a = 1",
     "gcp.json": '{"private_key": "-----BEGIN PRIVATE KEY-----"}',
     ".npmrc": "//registry/:_authToken=abc",
     ".netrc": "x",
@@ -39,6 +41,7 @@ ORDINARY = {
     "deploy/id_ed25519.pub": "x",
     "web/.npmrc": "//registry/:_authToken=${TOKEN}",
     "secrets.py": "import os",
+    "secrets.example.yaml": "a:",
     "k8s/sealed-secrets.yaml": "",
     "test_tls.py": '# A fixture.\nKEY = """\n-----BEGIN RSA PRIVATE KEY-----\n"""',
     "credentials/__init__.py": "",
@@ -104,6 +107,7 @@ def test_an_ignored_file_is_withheld_for_a_likely_name_or_a_token(bench, make_re
         "mcp.json": "",
     }
     secret["hub.ini"], usable["authors.json"] = "hf_" + "aB" * 17, "hf_model_name_of_llama2_7b"
+    usable["authors.json"] += " npm_package_devDependencies_react hf_Meta-Llama-3-8B-Instruct"
     write_files(root, secret | usable)
     settled()
     assert set(bench.snapshot(root).workspace.withheld) == set(secret)

@@ -15,7 +15,8 @@ CREDENTIAL_FILES = any_of(
     "client_secret*.json service[-_]account*.json "
     + " ".join(
         f"{stem}.{extension}"
-        for stem in ("credentials", ".credentials", "secret", "secrets", ".secrets")
+        for word in ("credentials", ".credentials", "secret", "secrets", "*.secrets")
+        for stem in (word, f"{word}.*")
         for extension in ("json", "yml", "yaml", "toml", "ini", "csv", "xml", "properties")
     )
 )
@@ -52,8 +53,9 @@ SERVICE_ACCOUNT = re.compile(rb'"private_key"\s*:\s*"-----BEGIN')
 REGISTRY_TOKEN = re.compile(rb"(?:_auth|_authToken|_password|npmAuthToken)\"?\s*[=: ]\s*\"?\w")
 # Only shapes that nothing but a credential has.
 TOKEN = (
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|pypi-|hf_|AIza)"
-    r"(?=[\w-]*(?:[A-Z]|[a-z\d]{16}))[\w-]{20,}"  # Unlike `hf_model_name_of_llama2`.
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|pypi-|AIza)"
+    r"(?=[\w-]{0,40}(?:[A-Z]|[a-z\d]{16}))[\w-]{20,}"  # Unlike `sk-learn-model-selection`.
+    r"|\b(?:npm|hf)_[A-Za-z\d]{30,}"  # Unlike `npm_package_devDependencies`.
     r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
 )
 CREDENTIAL = TOKEN + (
