@@ -36,6 +36,12 @@ async def test_a_move_that_the_patch_would_take_for_a_deletion_is_refused(one_sh
     assert "-mine" in (await one_sh.steps(repo, "rm util/a")).patch
 
 
+async def test_deleting_one_of_two_copies_before_a_build_is_no_move(one_sh, make_repo):
+    repo = make_repo({".gitignore": "dist/\n", "LICENSE": "MIT\n", "docs/LICENSE": "MIT\n"})
+    outcome = await one_sh.steps(repo, "git rm -q docs/LICENSE && mkdir dist && cp LICENSE dist")
+    assert outcome.status == "succeeded" and "-MIT" in outcome.patch
+
+
 async def test_new_files_obey_the_excludes_outside_the_tree(one_sh, make_repo, tmp_path):
     repo = make_repo({".gitignore": "\ufeff!kept.tmp\n"})
     write_files(tmp_path, {"users-excludes": "# Mine\r\n*.tmp\r\n"})

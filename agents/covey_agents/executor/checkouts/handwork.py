@@ -15,7 +15,7 @@ from covey_agents.executor.checkouts.kinship import sources_named
 from covey_agents.executor.checkouts.products import Supplies
 from covey_agents.executor.checkouts.staleness import holds_dependencies
 from covey_agents.workspace.disk import read_regular
-from covey_agents.workspace.objects import BLOB, hash_object
+from covey_agents.workspace.objects import BLOB, EMPTY_TREE, hash_object
 from covey_agents.workspace.secrets import TEST_FOLDER, secret_name
 from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
@@ -48,8 +48,10 @@ def refuse_lost_moves(
     """
     store, files = checkout.store, checkout.files
     changes = store.changes(before, checkout.tree)
-    arrived = {new for _, _, new in changes}
-    gone = {old.id: path for path, old, new in changes if old and not new and old not in arrived}
+    gone = {old.id: path for path, old, new in changes if old and not new}
+    for _, _, kept in store.changes(EMPTY_TREE, checkout.tree) if gone else ():
+        if kept:  # A build may copy a file that was renamed, or that had a twin.
+            gone.pop(kept.id, None)
     sizes = set(map(store.size, gone)) - {0}
     for extra in extras if sizes else ():
         was_there = extra in had

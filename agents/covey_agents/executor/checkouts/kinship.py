@@ -9,7 +9,7 @@ from covey_agents.workspace.names import any_of
 from covey_agents.workspace.secrets import TEST_FOLDER
 
 BANNER_BYTES, BANNER_LINES, LONG_LINE = 400, 6, 1_000
-FILE_NAME = r"[\w-]+(?:\.\w+)+"
+FILE_NAME = r"(?<![\w-])[\w-]+(?:\.\w+)+"
 # These lists only excuse. A name that is on none of them is suspected.
 LOCAL_SETTINGS = any_of(
     "local[._]* *[._]local *[._]local.* .*rc .gitignore .*-version .tool-versions *.pem *.lock"
