@@ -55,6 +55,17 @@ def test_a_rename_is_checked_offered_applied_and_undone(covey, make_repo):
     assert git(repo, "status", "--porcelain") == ""
 
 
+def test_continue_tells_an_id_from_the_first_word_of_the_goal(covey, make_repo):
+    repo = make_repo(SHOP)
+    first = covey("run", "rename total to amount", "--json", cwd=repo).json["id"]
+    for named in ([], [first]):
+        words = ["rename", "pay", "to", "settle"]
+        patch = covey("run", "--json", "--continue", *named, *words, cwd=repo).json["patch"]
+        assert "+def amount" in patch and "+def settle" in patch
+    asked = covey("ask", "--json", "--continue", "add", "up", "prices", "where?", cwd=repo).json
+    assert asked["citations"][0]["path"] == "shop/prices.py"
+
+
 def test_a_printed_plan_runs_as_it_is(covey, make_repo):
     repo = make_repo(SHOP)
     plan = covey("plan", "rename total to amount", cwd=repo).stdout

@@ -12,7 +12,8 @@ from covey.cli.output import is_interactive
 from covey.client import Client
 from covey.goal import Goal
 
-GOAL_ID = re.compile(rf"[0-9a-fA-F]+|{LAST}")
+# Words such as "add" and "facade" are hexadecimal too.
+GOAL_ID = re.compile(rf"(?=.*\d|.{{8}})[0-9a-fA-F]+|{LAST}")
 BUDGET = ("turns", "tokens", "dollars", "seconds")
 OPTIONS = [
     click.argument("words", nargs=-1, metavar="TEXT..."),
@@ -45,8 +46,9 @@ def goal_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def take_text(options: dict[str, Any]) -> str:
     """Takes the goal's words out of `options`."""
     words, follows = options.pop("words"), options["follows"]
-    # In `--continue "and now this"`, what follows the option is the goal, not an id.
-    if follows and not (GOAL_ID.fullmatch(follows) or (words and follows.isalnum())):
+    is_quoted = len(words) == 1 and " " in words[0]
+    # In `--continue add a test`, what follows the option opens the goal, and is no id.
+    if follows and not (GOAL_ID.fullmatch(follows) or (is_quoted and follows.isalnum())):
         words, options["follows"] = (follows, *words), LAST
     return text_of(words)
 
