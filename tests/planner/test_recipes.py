@@ -139,6 +139,15 @@ async def test_replacing_reaches_utf16_files(run, make_repo):
     assert outcome.status == "succeeded" and "a.txt" in outcome.patch
 
 
+async def test_replacing_fails_on_a_file_whose_encoding_may_hide_the_text(run, make_repo):
+    files = {"new.txt": "café\n", "other.txt": "thé\n".encode("latin-1")}
+    goal = 'replace "café" with "bar" in all *.txt files'
+    assert (await run(make_repo(files), goal)).status == "succeeded"
+    outcome = await run(make_repo(files | {"old.txt": "café\n".encode("latin-1")}), goal)
+    assert outcome.status == "failed" and "not UTF-8" in outcome.error.message
+    assert "old" in outcome.error.message
+
+
 async def test_a_model_task_fans_out_within_the_budget(run, make_repo):
     def model(request):
         if request.turn or not request.tools:

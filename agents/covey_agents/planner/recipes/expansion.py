@@ -14,7 +14,7 @@ from covey_agents.planner.intent import StepIds
 from covey_agents.planner.project import Project
 from covey_agents.planner.recipes.format import Conditions, Method, Subtask
 from covey_agents.planner.recipes.library import Entry, Library
-from covey_agents.workspace import text as workspace_text
+from covey_agents.workspace import text as file_text
 from covey_agents.workspace.wording import some
 from covey_protocol.capability import Capability, Route
 from covey_protocol.documents import Word, settle
@@ -31,6 +31,7 @@ MAX_PLAN_CHARACTERS = 32 << 20
 _NAME = r"(?:[^\W\d]|\$)[\w$]*"
 # `name`, `Class.method()`, `module::name`, `path/file.py:name` or `path/file.py:12:name`.
 IDENTIFIER = re.compile(rf"(?:[^\s:]+:(?:\d+:)?)?(?:{_NAME}(?:\.|::|#))*{_NAME}[?!]?(?:\(\))?")
+_ASCII = re.compile(r"[\x00-\x7f]+")
 # For filling in what is not a command, and so needs no quoting.
 _TEXT = Route(role="planner", lane="control", effect="read")
 
@@ -108,8 +109,7 @@ class Expander:
         wanted = _filled(task.containing or "", variables)
         for path in project.matching(_filled(task.for_each, variables)):
             self._count()
-            text = workspace_text.as_text(project.store.read(project.tree, path))
-            if wanted in text and "\0" not in text[:8000]:
+            if _may_hold(project.store.read(project.tree, path), wanted):
                 yield variables | _file_variables(path)
 
     def _left_out(self, task: Subtask, variables: Variables) -> list[str]:
@@ -202,6 +202,17 @@ class Expander:
 
 class _Outputs(str):
     """References to the steps that one of the recipe's own steps became."""
+
+
+def _may_hold(data: bytes, wanted: str) -> bool:
+    """In an unknown encoding only ASCII can be compared. A file that this does not rule out gets
+    its step, which then does the work or fails, instead of being passed over in silence."""
+    if file_text.is_binary(data):
+        return False
+    text = file_text.as_text(data)
+    if wanted in text:
+        return True
+    return all(part in text for part in _ASCII.findall(wanted)) and file_text.is_legacy(data)
 
 
 def _last(steps: list[Step]) -> list[str]:
