@@ -176,6 +176,19 @@ def test_a_running_goal_can_be_cancelled_but_not_applied(web, script):
     assert web.read(f"goals/{goal}", wait=100)["status"] == "cancelled"
 
 
+def test_a_change_to_utf16_text_is_shown_and_applied_whole(web, repo):
+    (file := repo / "wide.py").write_text(LINES, "utf-16")
+    goal = web.run(
+        step("a", "edit_file", path="wide.py", old="line 1\n", new="é\n"),
+        step("b", "edit_file", ["a"], path="wide.py", old="line 28", new="last"),
+    )["id"]
+    (shown,) = web.read(f"goals/{goal}/diff", colour=True)["files"]
+    added = [line for hunk in shown["hunks"] for line in hunk["lines"] if line[0] == "+"]
+    assert [line.strip() for line in added] == ["+é", "+last"] and not shown["divisible"]
+    web.post(f"/api/goals/{goal}/apply", json={"selection": {"wide.py": None}})
+    assert file.read_text("utf-16") == LINES.replace("line 1\n", "é\n").replace("line 28", "last")
+
+
 def test_hunks_are_applied_and_undone_and_a_conflict_writes_nothing(web, repo):
     (file := repo / "hunks.txt").write_text(LINES)
     changed = LINES.replace("line 1\n", "first\n").replace("line 28\n", "last\n")

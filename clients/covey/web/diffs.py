@@ -46,7 +46,7 @@ class Diff(Struct):
 def diff_of(patch: Patch, colour: bool) -> Diff:
     files = [_file(file) for file in patch.files]
     for source, file in zip(patch.files[:COLOURED_FILES] if colour else [], files, strict=False):
-        if file.hunks:
+        if source.hunks:
             _colour(patch.store, source, file.hunks)
     return Diff(files, patch.applied)
 
@@ -66,6 +66,7 @@ def _colour(store: Store, file: FilePatch, hunks: list[DiffHunk]) -> None:
 
 
 def _file(file: FilePatch) -> DiffFile:
+    hunks = file.hunks or file.decoded
     old_mode, new_mode = (f"{entry.mode:o}" if entry else None for entry in (file.old, file.new))
     return DiffFile(
         path=shown(file.path),
@@ -77,5 +78,5 @@ def _file(file: FilePatch) -> DiffFile:
         divisible=file.divisible,
         added=file.count("+"),
         removed=file.count("-"),
-        hunks=[DiffHunk(h.header, h.old.start + 1, h.new.start + 1, h.lines) for h in file.hunks],
+        hunks=[DiffHunk(h.header, h.old.start + 1, h.new.start + 1, h.lines) for h in hunks],
     )
