@@ -10,6 +10,7 @@ from msgspec import structs
 
 from covey import Client
 from covey_agents.config.settings import KnowledgeSettings
+from covey_bus.registry import FRESH_SECONDS
 from covey_protocol.errors import CoveyError
 from tests.support.cluster import SecuredMachines
 from tests.support.embeddings_server import EmbeddingsServer
@@ -209,6 +210,9 @@ async def test_on_a_secured_bus_whose_members_share_no_disk(tmp_path, server, mo
             await covey.call("memorize", text="Ask a doctor first.")
             assert len(await covey.call("recall", query="physician")) == 1
             owner = min(indexers, key=lambda process: process.pid)
+            # Either indexer may take a call, so the other has just seen the owner alive.
+            await asyncio.sleep(FRESH_SECONDS)
+            await asyncio.gather(*(covey.call("similar", query="a", sorts=[]) for _ in range(16)))
             owner.terminate()
             owner.wait()
             assert (await covey.call("embed"))["embedded"] == CARDS

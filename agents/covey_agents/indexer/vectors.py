@@ -49,6 +49,8 @@ def register(agent: Agent, settings: Settings, trees: Trees) -> "Vectors":
     @agent.capability(effect="read", lane="execute", tool=False)
     async def embed(ctx: Context, limit: Annotated[int, Field(ge=0)] | None = None) -> Tally:
         """Embeds now what has no vector yet, the most useful first."""
+        # A directory that is a moment old may name an owner that has left, or lack a new one.
+        await ctx.bus.registry.directory(max_age=0)
         if (await owner_of(ctx)) != ctx.agent_id:
             return Tally(**await ask_owner(ctx, "embed", limit=limit))
         return await vectors.fill_now(ctx, limit)
