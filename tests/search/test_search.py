@@ -1,5 +1,7 @@
 """`search`, `index` and their commands, on a real stack."""
 
+import json
+
 import pytest
 
 from covey_protocol.errors import CoveyError
@@ -109,10 +111,26 @@ async def test_a_file_that_a_rule_denies_takes_no_place_in_any_result(make_repo,
             await covey.call("locate", question="apply_discount"),
         ):
             assert "shop/cart.py" in str(result) and "vault" not in str(result)
+        git(repo, "commit", "--amend", "-m", "Open the shop")
+        await covey.refresh()
+        (commit,) = await covey.call("search", query="open the shop", source="commits")
+        assert "covey.toml" in commit["snippet"] and "vault" not in commit["snippet"]
         assert "No file has `hunter`" in (await covey.call("locate", question="hunter"))["answer"]
         with pytest.raises(CoveyError) as raised:
             await covey.call("grep", pattern="discount", path="alias/discount.py")
         assert raised.value.code == "denied"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+async def test_a_notebook_is_found_by_its_cells_whatever_it_plots(make_repo, client, ending):
+    plot = {"data": {"image/png": "QUJD" * 400_000, "text/plain": ["printed"]}}
+    cells = [{"outputs": [plot], "source": [f"def {name}(): pass"]} for name in ("fit", "gecko")]
+    lines = json.dumps({"cells": cells, "nbformat": 4}, indent=1).split("\n")
+    number = next(n for n, line in enumerate(lines, 1) if "gecko" in line)
+    async with client(make_repo({"study.ipynb": ending.join(lines).encode()})) as covey:
+        (hit,) = await covey.call("search", query="gecko")
+        assert hit["snippet"] == f'{number}\t"def gecko(): pass"'
+        assert await covey.call("search", query="printed") == []
 
 
 async def test_no_match_is_an_empty_list(search):

@@ -7,7 +7,7 @@ from threading import Lock
 from cachetools import LRUCache, cached
 
 from covey_agents.index import shipping
-from covey_agents.index.admission import as_utf8
+from covey_agents.index.admission import as_indexed
 from covey_agents.index.segment import Segment
 from covey_agents.index.shelf import Shelf
 from covey_agents.index.view import Part, TreeIndex
@@ -65,7 +65,7 @@ class Indexes:
         self.store.forget()
 
     def _read(self, blob: str) -> bytes:
-        return as_utf8(self.store.blob(blob))
+        return as_indexed(self.store.blob(blob))
 
     def _map(self, name: str) -> Segment:
         return Segment.map(self.shelf.folder / name)

@@ -15,7 +15,7 @@ import msgspec
 
 from covey_agents.index.segment import Segment
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when the same files would give other chunks or terms."""
 
 _MOST_INDEXES = 200

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from covey_agents.index.admission import HUGE_BYTES, as_utf8
+from covey_agents.index.admission import HUGE_BYTES, as_indexed
 from covey_agents.index.analysis import Vocabulary, analyse
 from covey_agents.index.segment import unlabel
 from covey_agents.index.shelf import Shelf
@@ -23,7 +23,7 @@ _MOST_WORDS = 500_000
 def sources(store: Store, labels: list[str]) -> Iterator[tuple[str, bytes | None]]:
     for label in labels:
         blob = unlabel(label)[0]
-        yield label, as_utf8(store.blob(blob)) if store.size(blob) <= HUGE_BYTES else None
+        yield label, as_indexed(store.blob(blob)) if store.size(blob) <= HUGE_BYTES else None
 
 
 def main(home: Path) -> None:

@@ -63,7 +63,8 @@ def build(settings: Settings) -> Agent:
         inner = _in_tree(ctx, indexes.store, path) if path else ""
         wanted = Filter(path_rules(ctx.scope.policy), source, inner, language)
         ranked = hits.find(index, hits.Request(query, limit, per_file, wanted), parsed, bonuses)
-        found = hits.describe(index, parsed, await rerank(ctx, index, query, ranked))
+        ranked = await rerank(ctx, index, query, ranked)
+        found = hits.describe(index, parsed, ranked, ctx.scope.policy)
         if source or path or language:
             return found
         return await datasets.among(ctx, found, query, limit, per_file)

@@ -1,6 +1,7 @@
 """The lines of a passage that are worth showing for a query."""
 
 import re
+from collections.abc import Callable
 from itertools import groupby
 
 from covey_agents.index.chunks import COMMIT_TRAILER
@@ -20,7 +21,7 @@ class Excerpts:
         # The stemmer turns a final `y` into `i`, which the text does not have.
         self._stems = [stem.removesuffix("i") or stem for stem in query.search_stems[:_MOST_STEMS]]
 
-    def best_lines(self, passage: Passage, count: int) -> str:
+    def best_lines(self, passage: Passage, count: int, may_name: Callable[[str], bool]) -> str:
         """The few lines with most of the query's words, numbered; and a commit's date and files."""
         text = self._index.text(passage)
         lines, matches = text.split("\n"), self._matches(text)
@@ -29,7 +30,8 @@ class Excerpts:
         shown = [f"{passage.start_line + n}\t{self._clip(lines[n].strip())}" for n in chosen]
         if passage.role is Role.COMMIT:
             trailer = self._index.blob(passage.blob).rpartition(COMMIT_TRAILER)[2]
-            shown.append("\t" + self._clip(" ".join(trailer.decode(errors="replace").split())))
+            date, heading, *files = trailer.decode(errors="replace").rstrip().split("\n")
+            shown.append("\t" + self._clip(" ".join([date, heading, *filter(may_name, files)])))
         return "\n".join(shown)
 
     def window(self, passage: Passage, count: int) -> str:

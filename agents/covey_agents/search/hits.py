@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ from covey_agents.index.view import TreeIndex
 from covey_agents.search.excerpts import Excerpts
 from covey_agents.search.filters import Filter, Source, allowed_files, source_of
 from covey_agents.workspace.wording import shown
+from covey_protocol.policy import Policy, may_read
 
 _SNIPPET_LINES = 3
 _CACHED_HITS = 2000
@@ -32,7 +34,7 @@ class Hit(msgspec.Struct, frozen=True):
     snippet: str
 
 
-def describe(index: TreeIndex, query: Query, ranked: list[Ranked]) -> list[Hit]:
+def describe(index: TreeIndex, query: Query, ranked: list[Ranked], policy: Policy) -> list[Hit]:
     excerpts = Excerpts(index, query)
     return [
         Hit(
@@ -42,7 +44,7 @@ def describe(index: TreeIndex, query: Query, ranked: list[Ranked]) -> list[Hit]:
             passage.symbol,
             float(f"{score:.4g}"),
             source_of(passage.role),
-            excerpts.best_lines(passage, _SNIPPET_LINES),
+            excerpts.best_lines(passage, _SNIPPET_LINES, partial(may_read, policy)),
         )
         for passage, score, *_ in ranked
     ]

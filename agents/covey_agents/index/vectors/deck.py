@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from covey_agents.index.admission import CAP_BYTES, Verdict, as_utf8, judge
+from covey_agents.index.admission import CAP_BYTES, Verdict, as_indexed, judge
 from covey_agents.index.chunks import Chunk, Kind, outline
 from covey_agents.index.paths import Role, module_parts, role_of
 from covey_agents.index.vectors.cards import Card
@@ -73,7 +73,7 @@ class Deck:
         return chain.from_iterable(map(self.pieces, self.files(*roles)))
 
     def _read_outline(self, file: File) -> list[Chunk]:
-        name, source = file.path.rpartition("/")[2], as_utf8(self._store.blob(file.blob))
+        name, source = file.path.rpartition("/")[2], as_indexed(self._store.blob(file.blob))
         return outline(name, source) if judge(name, source) is Verdict.INDEXED else []
 
 
