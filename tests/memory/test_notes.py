@@ -124,6 +124,17 @@ async def test_a_long_report_recalls_no_convention_that_shares_a_stray_word(clie
         assert await covey.call("recall", query=report) == []
 
 
+def test_a_lesson_keeps_no_credential(covey, make_repo):
+    repo, url = make_repo(APP), "postgres://shop:hunter2pw@db/shop"
+    script = [call("edit_file", path="app.py", old="a - b", new="a + b"), f"It uses {url}"]
+    with ModelServer(script) as model:
+        arguments = [f"Fix the sum of {url}", "--no-plan", "--check", f"DB={url} grep + app.py"]
+        covey("run", *arguments, cwd=repo, env=model.env)
+    wait_for(lambda: covey("memory", "list", "--json", cwd=repo).json)
+    (lesson,) = covey("memory", "list", "--json", cwd=repo).json
+    assert "Fix the sum" in lesson["text"] and "hunter2pw" not in lesson["text"]
+
+
 def test_a_lesson_is_not_recalled_for_words_that_any_task_has():
     text = 'Earlier goal: "Fix the bug in the date parser". It offered a patch to dates.py.'
     lessons = [Memory("1", "lesson", text, "goal 1")]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from covey_agents.index.memory.records import Memory, memory_id
 from covey_agents.index.memory.rules import brief
+from covey_agents.workspace.secrets import without_credentials
 from covey_agents.workspace.wording import some
 from covey_protocol.outcome import Outcome
 
@@ -17,16 +18,21 @@ def may_teach(outcome: Outcome) -> bool:
 
 
 def lesson_of(outcome: Outcome, changed: Sequence[str], check: str | None) -> Memory:
-    goal = brief(outcome.goal, 240)
+    goal = _quoted(outcome.goal, 240)
     parts = [f'Earlier goal: "{goal}".' if goal else "An earlier plan."]
     if changed:
         parts.append(f"It offered a patch to {some(changed, MOST_PATHS)}.")
     elif cited := list(dict.fromkeys(citation.path for citation in outcome.citations)):
         parts.append(f"The answer was in {some(cited, MOST_PATHS)}.")
     if outcome.verified and check:
-        parts.append(f"`{brief(check, 160)}` passed.")
+        parts.append(f"`{_quoted(check, 160)}` passed.")
     if outcome.usage.turns and outcome.answer.strip():
-        parts.append(f"The model reported: {brief(outcome.answer, 320)}")
+        parts.append(f"The model reported: {_quoted(outcome.answer, 320)}")
     # Named by its goal, so that doing the same again replaces it.
     name = memory_id(f"lesson {goal or parts[1:2]}")
     return Memory(name, "lesson", " ".join(parts), f"goal {outcome.id}", outcome.finished)
+
+
+def _quoted(text: str, limit: int) -> str:
+    """A lesson reaches later goals, and other models, without anyone having chosen to send it."""
+    return brief(without_credentials(text), limit)
