@@ -133,6 +133,14 @@ async def test_a_notebook_is_found_by_its_cells_whatever_it_plots(make_repo, cli
         assert await covey.call("search", query="printed") == []
 
 
+async def test_names_with_letters_beyond_ascii_are_split_and_stemmed(make_repo, client):
+    names = {"übersicht": "getHTTPÜbersicht", "values": "größe_values", "заказ": "СоздатьЗаказ"}
+    source = "".join(f"def {name}(): pass\n" for name in names.values())
+    async with client(make_repo({"a.py": source})) as covey:
+        for query, name in names.items():
+            assert [hit["symbol"] for hit in await covey.call("search", query=query)] == [name]
+
+
 async def test_no_match_is_an_empty_list(search):
     for query in ("zzyzx", "???", "x" * 200_000, "<!--" * 5000, "a." * 50_000 + "("):
         assert paths(await search(query)) <= set(SHOP)

@@ -55,13 +55,16 @@ def stems(word: str) -> tuple[list[str], str | None]:
     """The stems of a word's parts and, if it has several, of the parts run together."""
     if len(word) > LONGEST_WORD:
         return [], None
-    if not word.isascii():
-        return [part for part in word.casefold().split("_") if part], None
     stem = _stemmers.stem
-    parts = _PART.findall(word)
-    if len(parts) < 2:
-        return [stem(part.lower()) for part in parts], None
-    return [stem(part.lower()) for part in parts], stem("".join(parts).lower())
+    parts = _PART.findall(word) if word.isascii() else _wide_parts(word)
+    whole = stem("".join(parts).casefold()) if len(parts) > 1 else None
+    return [stem(part.casefold()) for part in parts], whole
+
+
+def _wide_parts(word: str) -> list[str]:
+    """Split where an ASCII word with the same capitals would be."""
+    shape = "".join(c if c.isascii() else "A" if c.isupper() else "a" for c in word)
+    return [word[part.start() : part.end()] for part in _PART.finditer(shape)]
 
 
 cached_stems = lru_cache(maxsize=8192)(stems)
