@@ -10,8 +10,9 @@ from hashlib import sha256
 import msgspec
 
 from covey_bus.connection import Connection
+from covey_bus.cursor import Stored
 from covey_bus.layout import BLOBS, REUSE_SECONDS
-from covey_bus.stream import Stored, Stream
+from covey_bus.stream import Stream
 from covey_protocol.errors import Code, CoveyError
 
 MAX_BLOB_BYTES = 1 << 30

@@ -6,8 +6,9 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 from covey_bus.connection import ALREADY_WRITTEN, FIRST_WRITE_ONLY, Connection, JetStreamError
+from covey_bus.cursor import Stored
 from covey_bus.layout import REUSE_SECONDS, bucket_stream, bucket_subject
-from covey_bus.stream import Stored, Stream
+from covey_bus.stream import Stream
 from covey_protocol.errors import Code, CoveyError
 
 MAX_VALUE_BYTES = 1_000_000
@@ -58,8 +59,9 @@ class Bucket:
     async def items(self, prefix: str = "") -> dict[str, bytes]:
         """The entries whose keys start with `prefix`, least recently written first."""
         whole_parts = prefix[: prefix.rfind(".") + 1]
-        entries = self._entries(await self._stream.scan(self._subject(whole_parts + ">")))
-        return {key: data for key, data in entries.items() if key.startswith(prefix)}
+        listed = await self._stream.subjects(self._subject(whole_parts + ">"))
+        wanted = [subject for subject in listed if subject.startswith(self._subject(prefix))]
+        return self._entries(await self._stream.last_of_each(wanted))
 
     async def watch(self, key: str | None = None) -> AsyncGenerator[dict[str, bytes], None]:
         """One entry or all as they are, and then those that have changed, again and again."""

@@ -8,14 +8,15 @@ import asyncio
 import re
 import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 import msgspec
 
 from covey_bus import blobs
 from covey_bus.bus import Bus
+from covey_bus.cursor import Stored
 from covey_bus.layout import KEEP_SECONDS, LOG, bucket_stream
-from covey_bus.stream import Stored, Stream
+from covey_bus.stream import Stream
 from covey_protocol.errors import Code, CoveyError
 from covey_protocol.facts import Spilled
 
@@ -76,8 +77,7 @@ async def _prune(stream: Stream, needed: set[str], before: float) -> set[str]:
     or come back if the server crashes.
     """
     # One by one, since a scan skips records when another collector purges one.
-    found = [await stream.last(subject) for subject in await stream.subjects(">")]
-    records = [record for record in found if record]
+    records = await stream.last_of_each(await stream.subjects(">"))
     named = {name for record in records for name in _names_in(record.data)}
     for record in records:
         key = record.subject.split(".", 2)[-1]
@@ -87,11 +87,13 @@ async def _prune(stream: Stream, needed: set[str], before: float) -> set[str]:
 
 
 async def _each(stream: Stream) -> AsyncIterator[Stored]:
-    start, end = 1, (await stream.extent()).last_seq
-    while start <= end and (page := await stream.scan(start=start, limit=PAGE_SIZE)):
-        for message in page:
-            yield message
-        start = page[-1].sequence + 1
+    end = (await stream.extent()).last_seq
+    async with aclosing(stream.pages(PAGE_SIZE)) as pages:
+        async for page in pages:
+            for message in page:
+                yield message
+            if not page or page[-1].sequence >= end:
+                return
 
 
 def _names_in(data: bytes) -> set[str]:

@@ -18,6 +18,8 @@ REUSE_SECONDS = KEEP_SECONDS // 2
 """Whoever reuses an older one writes it again first, so that it cannot be collected under them."""
 SYNCS_SINCE = (2, 10)
 """An older server refuses to start with `sync_interval`."""
+FREES_CONSUMERS_SINCE = (2, 10)
+"""An older server keeps each consumer that it ever had, and tells it of every matching write."""
 REPLICATES_SINCE = (2, 10)
 """An older server that is cut off as leader keeps writes that its replicas never agreed to."""
 

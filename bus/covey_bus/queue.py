@@ -8,8 +8,8 @@ import nats.errors
 from nats.aio.msg import Msg
 
 from covey_bus.connection import Connection
+from covey_bus.cursor import delivery_of
 from covey_bus.layout import ACK_WAIT_SECONDS, LOG
-from covey_bus.stream import delivery_of
 
 # The server forgets standing requests when it restarts or its leader changes, and may not say so.
 RENEW_SECONDS = 3.0
@@ -20,7 +20,7 @@ class Delivery:
     def __init__(self, connection: Connection, message: Msg) -> None:
         self._connection = connection
         self.subject, self.data, self.lease = message.subject, message.data, message.reply
-        self.count, self.sequence, self.stored_at = delivery_of(message)
+        self.count, self.sequence, _, self.stored_at = delivery_of(message)
 
     def ack(self) -> None:
         self._connection.ack_soon(self.lease)

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 
 from covey_bus.archive import Archive, Record
 from covey_bus.connection import Connection, JetStreamError
+from covey_bus.cursor import Stored
 from covey_bus.layout import LOG, queue_holding
-from covey_bus.stream import Stored, Stream
+from covey_bus.stream import Stream
 from covey_protocol import subjects
 
 PAGE_SIZE = 4000
@@ -38,7 +39,7 @@ class Sweeper:
     def __init__(self, connection: Connection, archive: Archive, after_seconds: float) -> None:
         self._connection, self._archive, self._after = connection, archive, after_seconds
         self._stream = Stream(connection, LOG)
-        self._cursor = 1
+        self._pages, self._cursor = self._stream.pages(PAGE_SIZE), 1
         self._unread: list[Stored] = []
         self._runs: dict[tuple[str, int], _Run] = {}
         self._latest: dict[str, _Run] = {}
@@ -47,10 +48,7 @@ class Sweeper:
     async def sweep(self) -> bool:
         """Whether there is more to do at once."""
         horizon = time.time() - self._after
-        if not self._unread:
-            extent = await self._stream.extent()
-            if extent.messages and extent.last_seq >= self._cursor:
-                self._unread = await self._stream.scan(start=self._cursor, limit=PAGE_SIZE)
+        self._unread = self._unread or await anext(self._pages)
         full_page = len(self._unread) == PAGE_SIZE
         read_until = self._read(horizon)
         more = full_page and not self._unread

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from covey import Client
-from covey_bus.layout import LOG, bucket_stream
+from covey_bus.layout import FREES_CONSUMERS_SINCE, LOG, bucket_stream
 from covey_bus.stream import Stream
 from covey_bus.volumes import RECENT_ENTRIES, VOLUME_ENTRIES
 from covey_protocol.facts import End
@@ -189,6 +189,28 @@ async def test_the_server_forgets_archived_subjects_although_the_stream_is_never
         await asyncio.sleep(0.2)
     assert (await covey.bus.connection.api(f"STREAM.INFO.{LOG}"))["state"]["num_subjects"] < 200
     await finishes_without_paying_twice(slow, tmp_path)
+
+
+async def test_everyday_work_makes_no_consumer_that_the_server_would_keep(home, covey):
+    connection, created = covey.bus.connection, []
+    if connection.server_version >= FREES_CONSUMERS_SINCE:
+        pytest.skip("this server frees them")
+    start_toolbox(home)
+
+    async def work_until_archived():
+        goal = await covey.submit(plan={"steps": [step("a", "shout", text="x")]})
+        assert [event.kind async for event in goal.events()][-1] == "end"
+        assert await covey.agents() and await covey.goals()
+        while not await covey.bus.log.is_archived(goal.id, 0):
+            await asyncio.sleep(0.1)
+
+    async def note(message):
+        created.append(message.subject)
+
+    await work_until_archived()
+    async with connection.subscribed("$JS.EVENT.ADVISORY.CONSUMER.CREATED.>", note):
+        await work_until_archived()
+    assert created == []
 
 
 async def test_old_goals_leave_the_servers_memory_and_still_open(home, covey, tmp_path):
