@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from covey_agents.index.graph.hierarchy import descendants
@@ -25,6 +26,15 @@ _REFLECTION = {
     "go": _BY_NAME,
     "c": rb"##",
 }
+# Where to look for those. A pattern that starts with fixed text is found twenty times as fast.
+_CLUES = {
+    "python": (rb"attr(?:getter)?\(", rb"dir\(", rb"globals\("),
+    "java": (rb"Method\(", rb"Field\(", rb"Property\("),
+    "csharp": (rb"Method\(", rb"Field\(", rb"Property\("),
+    "go": (rb"ByName\(",),
+}
+# How far from its lookup a name may be put together.
+_NEAR_BYTES = 1500
 _HOLE = rb"(?:[$#]?\{[^{}\n]*\}|%s|\$\w+\b)"
 # Each captures the fixed start of the name, then its fixed end.
 _IN_STRINGS = (
@@ -69,12 +79,24 @@ def built_lookups(
 
 
 def _lookups(graph: Resolver, family: str) -> Iterator[Lookup]:
-    paths = graph.sources.matching(_REFLECTION[family], family) if family in _REFLECTION else ()
-    for path in paths:
-        for pattern in _PASTED if family == "c" else _IN_STRINGS:
-            for match in re.finditer(pattern, graph.sources.text(path)):
+    if family not in _REFLECTION:
+        return
+    clues = [*map(re.compile, _CLUES.get(family, [_REFLECTION[family]]))]
+    patterns = [*map(re.compile, _PASTED if family == "c" else _IN_STRINGS)]
+    for path, text in graph.sources.of_family(family):
+        for span, pattern in product(_spans_near(clues, text), patterns):
+            for match in pattern.finditer(text, *span):
                 if match[1] or match[2]:
                     yield Lookup(path, match.start(), match[1].decode(), match[2].decode())
+
+
+def _spans_near(clues: list[re.Pattern[bytes]], text: bytes) -> Iterator[tuple[int, int]]:
+    """They end with a line, and do not overlap."""
+    end = 0
+    for at in sorted(match.start() for clue in clues for match in clue.finditer(text)):
+        start = max(end, at - _NEAR_BYTES)
+        end = text.find(b"\n", at + _NEAR_BYTES) + 1 or len(text)
+        yield start, end
 
 
 def _code_around(file: Facts, position: int) -> bytes:

@@ -78,7 +78,7 @@ class Sources:
         self._parsed: dict[str, Facts] = {}
         self._parsed_bytes = 0
         self._words = lru_cache(maxsize=None)(self._word_index)
-        self._family = lru_cache(maxsize=None)(self._texts)
+        self.of_family = lru_cache(maxsize=None)(self._texts)
 
     def for_question(self, mentioning: Callable[[str], Iterable[str]] | None = None) -> "Sources":
         """A view that parses no file twice, however small the shared cache.
@@ -103,7 +103,7 @@ class Sources:
         after.files = self.files | blobs
         after._parsed = {path: file for path, file in self._parsed.items() if path not in blobs}
         after._parsed_bytes = 0
-        after._family = lru_cache(maxsize=None)(after._texts)
+        after.of_family = lru_cache(maxsize=None)(after._texts)
 
         def scan(name: str, family: str) -> tuple[str, ...]:
             kept = (path for path in self._scan(name, family) if path not in blobs)
@@ -166,7 +166,7 @@ class Sources:
 
     def matching(self, pattern: bytes, family: str) -> list[str]:
         search = re.compile(pattern).search
-        return [path for path, text in self._family(family) if search(text)]
+        return [path for path, text in self.of_family(family) if search(text)]
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:
@@ -185,7 +185,7 @@ class Sources:
 
     def _word_index(self, family: str) -> dict[bytes, list[str]]:
         index: defaultdict[bytes, list[str]] = defaultdict(list)
-        for path, text in self._family(family):
+        for path, text in self.of_family(family):
             for word in set(text.translate(_WORDS_ONLY).split()):
                 index[word].append(path)
         return index
@@ -195,5 +195,5 @@ class Sources:
         self._scans += 1
         if self._scans > SCANS_BEFORE_INDEXING and _WORD.issuperset(word):
             return tuple(self._words(family).get(word, ()))
-        found = (path for path, text in self._family(family) if word in text)
+        found = (path for path, text in self.of_family(family) if word in text)
         return tuple(path for path in found if self.mentions(path, name))
