@@ -48,6 +48,13 @@ async def test_clones_of_one_origin_share_them(notes, make_repo, tmp_path):
     ]
 
 
+async def test_a_worktree_shares_them_without_an_origin(notes, make_repo, tmp_path):
+    main = make_repo({"a.py": ""})
+    git(main, "worktree", "add", "-q", tmp_path / "branch")
+    await notes(main, NOTE)
+    assert await notes(tmp_path / "branch") == [NOTE]
+
+
 async def test_another_repository_at_the_same_path_starts_with_none(notes, make_repo):
     repo, other = make_repo({"a.py": ""}), make_repo({"b.py": ""})
     await notes(repo, NOTE)

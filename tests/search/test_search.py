@@ -171,6 +171,30 @@ async def test_commits_are_searched(make_repo, client):
     assert (hit["source"], hit["symbol"]) == ("commits", "Drop the legacy voucher importer")
 
 
+async def test_commits_are_narrowed_by_the_files_that_they_changed(make_repo, client):
+    repo = make_repo(SHOP)
+    for path in ("shop/voucher.py", "notes/voucher.md"):
+        write_files(repo, {path: "x\n"})
+        git(repo, "add", path)
+        git(repo, "commit", "-m", f"Import vouchers for {path.partition('/')[0]}")
+    async with client(repo) as covey:
+        for narrowed in ({"path": "shop"}, {"language": "python"}):
+            (hit,) = await covey.call("search", query="vouchers", source="commits", **narrowed)
+            assert hit["symbol"] == "Import vouchers for shop"
+
+
+async def test_commits_that_a_shallow_clone_fetches_later_are_found(make_repo, client, tmp_path):
+    origin = make_repo(SHOP)
+    for message in ("Drop the legacy voucher importer", "Tidy up"):
+        git(origin, "commit", "--allow-empty", "-m", message)
+    git(tmp_path, "clone", "-q", "--depth=1", f"file://{origin}", "shallow")
+    async with client(tmp_path / "shallow") as covey:
+        assert await covey.call("search", query="legacy voucher") == []
+        git(tmp_path / "shallow", "fetch", "-q", "--unshallow")
+        await covey.refresh()
+        assert len(await covey.call("search", query="legacy voucher")) == 1
+
+
 async def test_search_sees_the_tree_that_it_was_asked_about(make_repo, client):
     repo = make_repo(SHOP)
     async with client(repo) as before, client(repo) as after:

@@ -52,6 +52,12 @@ def allowed_files(index: TreeIndex, wanted: Filter) -> NDArray[np.bool_]:
     allowed = index.searchable.copy()
     if wanted.source:
         allowed &= np.isin(index.roles, [r for r in Role if source_of(r) == wanted.source])
+    if wanted.source == "commits" and (wanted.path or wanted.language):
+        allowed[allowed] = [
+            any(all(test(path) for test in tests) for path in index.changed_by(commit))
+            for commit in allowed.nonzero()[0].tolist()
+        ]
+        return allowed
     for test in tests:
         allowed[allowed] = [test(index.paths[file]) for file in allowed.nonzero()[0].tolist()]
     return allowed

@@ -85,6 +85,8 @@ def _origin(root: Path) -> str:
     if not git.folder.exists():
         return ""
     url = git.run("config", "--local", "remote.origin.url", ok=(0, 1, 128)).decode(errors="replace")
+    if not url and git.folder.is_file():  # a worktree is as good as a clone of its main folder
+        url = git.text("rev-parse", "--git-common-dir", ok=(0, 128))
     url = url.strip().removeprefix("file://").rstrip("/")
     if remote := _URL.fullmatch(url):
         return f"{remote['host'].lower()}/{remote['path'].removesuffix('.git')}"

@@ -38,6 +38,8 @@ class Record(Struct):
     withheld: list[str] = []
     products: list[str] = []
     head: str | None = None
+    shallow: int = 0
+    """The stamp of where a shallow clone's history ends, which a fetch can move."""
     history: str | None = None
 
 

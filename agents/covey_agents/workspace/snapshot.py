@@ -12,7 +12,7 @@ from covey_agents.workspace.disk import digest, io_errors, replace_file
 from covey_agents.workspace.git import Git
 from covey_agents.workspace.identity import memories_id
 from covey_agents.workspace.record import VERSION, Record, load_record
-from covey_agents.workspace.stamps import stamps
+from covey_agents.workspace.stamps import stamp, stamps
 from covey_agents.workspace.store import Store
 from covey_agents.workspace.wording import shown
 from covey_protocol.errors import Code, CoveyError
@@ -114,13 +114,15 @@ def _refresh(store: Store, root: Path, settings: Settings) -> Record:
 def _with_history(store: Store, root: Path, record: Record, count: int) -> Record:
     git = Git.of(root)
     head = git.head() if count and git.folder.exists() else None
-    if head == record.head and (record.history is None or store.renew(record.history)):
+    shallow = stamp(str(git.folder / "shallow"))
+    is_same = (head, shallow) == (record.head, record.shallow)
+    if is_same and (record.history is None or store.renew(record.history)):
         return record
     from covey_agents.workspace.history import record_history
 
     if history := record_history(store, git, head, count) if head else None:
         store.lease(history, parent=record.history)
-    return msgspec.structs.replace(record, head=head, history=history)
+    return msgspec.structs.replace(record, head=head, shallow=shallow, history=history)
 
 
 def _belongs(folder: Path, root: Path) -> bool:
