@@ -130,6 +130,7 @@ async def soak(covey, _):
             memory = (p.memory_info().rss >> 20 for p in (coordinator, worker, server))
             samples.append([latency * 1000, *memory])
             await second
+    assert len(await covey.goals()) == len(samples) * 201
     rows = [
         [
             f"{end * 200:,}",

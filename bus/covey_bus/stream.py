@@ -83,9 +83,9 @@ class Stream:
         purge = partial(self._connection.api, f"STREAM.PURGE.{self._name}")
         await asyncio.gather(*map(purge, ends))
 
-    async def purge_through(self, message: Stored) -> None:
-        """Removes it and those before it on its subject."""
-        request = {"filter": message.subject, "seq": message.sequence + 1}
+    async def purge_through(self, message: Stored, pattern: str = "") -> None:
+        """Removes it and those before it on its subject, or on all that match."""
+        request = {"filter": pattern or message.subject, "seq": message.sequence + 1}
         await self._connection.api(f"STREAM.PURGE.{self._name}", request)
 
     async def subjects(self, pattern: str) -> list[str]:

@@ -75,7 +75,8 @@ class GrowingBucket(Bucket):
             digest = await self._blobs.put(zlib.compress(msgspec.msgpack.encode(entries), 1))
             volume = Volume(VERSION, digest, oldest[-1].sequence, list(entries))
             await self._catalog.put(f"{self._name}.{digest}", msgspec.json.encode(volume))
-            await self._stream.purge_oldest([entry.sequence for entry in oldest])
+            # After a purge with no filter, server 2.9 would reread a file for each later write.
+            await self._stream.purge_through(oldest[-1], self._subject(">"))
 
     async def _older(self, wanted: Callable[[str], bool]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
