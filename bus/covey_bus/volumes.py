@@ -13,6 +13,7 @@ import msgspec
 from covey_bus.blobs import Blobs
 from covey_bus.bucket import Bucket
 from covey_bus.connection import Connection
+from covey_bus.cursor import Stored
 from covey_protocol.facts import VERSION, check_version
 
 RECENT_ENTRIES = 1000
@@ -66,17 +67,26 @@ class GrowingBucket(Bucket):
         for volume in await self.volumes():
             yield await self._open(volume)
 
-    async def bind_oldest(self) -> None:
-        """Two at once are harmless: the same entries would only be in two volumes."""
-        while (await self._stream.extent()).messages >= RECENT_ENTRIES + VOLUME_ENTRIES:
-            if not (oldest := await self._stream.scan(limit=VOLUME_ENTRIES)):
-                return
-            entries = self._entries(oldest)
-            digest = await self._blobs.put(zlib.compress(msgspec.msgpack.encode(entries), 1))
-            volume = Volume(VERSION, digest, oldest[-1].sequence, list(entries))
-            await self._catalog.put(f"{self._name}.{digest}", msgspec.json.encode(volume))
-            # After a purge with no filter, server 2.9 would reread a file for each later write.
-            await self._stream.purge_through(oldest[-1], self._subject(">"))
+    async def binding(self) -> AsyncGenerator[None, None]:
+        """Each step binds the entries that are due.
+
+        Two at once are harmless: the same entries would only be in two volumes.
+        """
+        async with aclosing(self._stream.pages(VOLUME_ENTRIES)) as pages:
+            while True:
+                is_due = (await self._stream.extent()).messages >= RECENT_ENTRIES + VOLUME_ENTRIES
+                if is_due and (oldest := await anext(pages)):
+                    await self._bind(oldest)
+                else:
+                    yield
+
+    async def _bind(self, oldest: list[Stored]) -> None:
+        entries = self._entries(oldest)
+        digest = await self._blobs.put(zlib.compress(msgspec.msgpack.encode(entries), 1))
+        volume = Volume(VERSION, digest, oldest[-1].sequence, list(entries))
+        await self._catalog.put(f"{self._name}.{digest}", msgspec.json.encode(volume))
+        # After a purge with no filter, server 2.9 would reread a file for each later write.
+        await self._stream.purge_through(oldest[-1], self._subject(">"))
 
     async def _older(self, wanted: Callable[[str], bool]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
