@@ -2,12 +2,12 @@
 
 import asyncio
 from base64 import b64decode
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from datetime import datetime
 from functools import partial
 from math import ceil, inf
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -23,10 +23,21 @@ LONG_WALK = 250
 AT_ONCE = 256
 PURGE_STEP = 50
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 
 class Extent(msgspec.Struct):
     messages: int
     last_seq: int
+
+
+async def in_batches(request: Callable[[T], Awaitable[R]], items: Sequence[T]) -> list[R]:
+    """Side by side, but never so many that the last would time out."""
+    results: list[R] = []
+    for first in range(0, len(items), AT_ONCE):
+        results += await asyncio.gather(*map(request, items[first : first + AT_ONCE]))
+    return results
 
 
 class Stream:
@@ -45,9 +56,7 @@ class Stream:
 
     async def last_of_each(self, subjects: list[str]) -> list[Stored]:
         """In the order in which they were written."""
-        found: list[Stored | None] = []
-        for first in range(0, len(subjects), AT_ONCE):
-            found += await asyncio.gather(*map(self.last, subjects[first : first + AT_ONCE]))
+        found = await in_batches(self.last, subjects)
         return sorted(filter(None, found), key=lambda message: message.sequence)
 
     async def scan(self, subject: str = "", start: int = 1, limit: int = 0) -> list[Stored]:

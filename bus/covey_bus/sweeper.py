@@ -4,7 +4,6 @@ Reading or purging one goal by subject costs the server a walk over every live s
 sweeper reads the stream once, in order, and cuts it off from the front.
 """
 
-import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,11 +12,10 @@ from covey_bus.archive import Archive, Record
 from covey_bus.connection import Connection, JetStreamError
 from covey_bus.cursor import Stored
 from covey_bus.layout import LOG, queue_holding
-from covey_bus.stream import Stream
+from covey_bus.stream import Stream, in_batches
 from covey_protocol import subjects
 
 PAGE_SIZE = 4000
-AT_ONCE = 256
 # A stopped step may still write its result after the goal's end.
 STRAGGLER_SECONDS = 3.0
 # After this long behind a goal that is still running, messages are deleted one by one.
@@ -86,8 +84,7 @@ class Sweeper:
         # A retry goes in after the run before it.
         firsts = [run for run in due if (run.goal, run.number - 1) not in self._runs]
         await self._settle_queues(firsts)
-        for start in range(0, len(firsts), AT_ONCE):
-            await asyncio.gather(*map(self._store, firsts[start : start + AT_ONCE]))
+        await in_batches(self._store, firsts)
 
     async def _settle_queues(self, runs: list[_Run]) -> None:
         """Server 2.9 redelivers a removed message for ever unless it was acked, and stalls."""
@@ -120,5 +117,4 @@ class Sweeper:
         self._garbage = [
             item for item in self._garbage if item[0] >= floor and item[1] >= stuck_since
         ]
-        for start in range(0, len(stuck), AT_ONCE):
-            await asyncio.gather(*map(self._stream.delete, stuck[start : start + AT_ONCE]))
+        await in_batches(self._stream.delete, stuck)

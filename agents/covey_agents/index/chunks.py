@@ -51,6 +51,13 @@ _KINDS = (
 )
 
 
+def commit_trailer(source: bytes) -> tuple[str, list[str]]:
+    """A recorded commit's date, and the paths that it changed."""
+    trailer = source.rpartition(COMMIT_TRAILER)[2].decode(errors="replace")
+    date, _, *paths = trailer.rstrip().split("\n")
+    return date, paths
+
+
 def outline(name: str, source: bytes) -> list[Chunk]:
     lines = source.split(b"\n")
     definitions: list[syntax.Definition] = []

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from covey_agents.index import terms
 from covey_agents.index.admission import Verdict
-from covey_agents.index.chunks import COMMIT_TRAILER, Kind
+from covey_agents.index.chunks import Kind, commit_trailer
 from covey_agents.index.paths import Role
 from covey_agents.index.postings import Ints
 from covey_agents.index.segment import CHUNK, FILE, Field, Segment, unlabel
@@ -115,8 +115,7 @@ class TreeIndex:
 
     def changed_by(self, commit: int) -> list[str]:
         """The paths that are recorded for a commit, which is one of the files here."""
-        trailer = self.blob(unlabel(self._labels[commit])[0]).rpartition(COMMIT_TRAILER)[2]
-        return trailer.decode(errors="replace").splitlines()[2:]
+        return commit_trailer(self.blob(unlabel(self._labels[commit])[0]))[1]
 
     def text(self, passage: Passage) -> str:
         ends = self._line_ends(passage.blob)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import groupby
 
-from covey_agents.index.chunks import COMMIT_TRAILER
+from covey_agents.index.chunks import commit_trailer
 from covey_agents.index.paths import Role
 from covey_agents.index.ranking.query import Query
 from covey_agents.index.view import Passage, TreeIndex
@@ -29,9 +29,8 @@ class Excerpts:
         chosen = sorted(line for line in best if matches[line]) or [0]
         shown = [f"{passage.start_line + n}\t{self._clip(lines[n].strip())}" for n in chosen]
         if passage.role is Role.COMMIT:
-            trailer = self._index.blob(passage.blob).rpartition(COMMIT_TRAILER)[2]
-            date, heading, *files = trailer.decode(errors="replace").rstrip().split("\n")
-            shown.append("\t" + self._clip(" ".join([date, heading, *filter(may_name, files)])))
+            date, files = commit_trailer(self._index.blob(passage.blob))
+            shown.append("\t" + self._clip(" ".join([date, "Files:", *filter(may_name, files)])))
         return "\n".join(shown)
 
     def window(self, passage: Passage, count: int) -> str:

@@ -106,16 +106,8 @@ def _check_stars(after: Resolver, symbols: Sequence[Symbol]) -> None:
         meanings = [after.stars.first_in((each,), new, file) for each in holders]
         if family == "python" and new in file.module.names:
             meanings.append(after.linker.meaning(Symbol(file.module, new)))
-        if (
-            len(
-                {
-                    set(each).isdisjoint(symbols)
-                    for each in meanings
-                    if each and not is_unknown(each)
-                }
-            )
-            > 1
-        ):
+        known = (each for each in meanings if each and not is_unknown(each))
+        if {set(each).isdisjoint(symbols) for each in known} == {True, False}:
             line = file.module.stars[0].node.start_point[0] + 1
             where = f"{shown(file.path)}:{line}"
             raise CoveyError(Code.CONFLICT, f"`{new}` would mean two things after `*` at {where}")
